@@ -1,0 +1,207 @@
+"""One field of one device, from arrival to publication.
+
+Invariants:
+- Every sample pushed is returned exactly once, by `push`, `tick` or `flush`.
+- Samples are returned in time order, except those flagged `late`.
+- The method sees only possible, fresh, distinct observations.
+"""
+
+import math
+from bisect import bisect_right, insort
+from collections import deque
+from collections.abc import Mapping
+from operator import attrgetter
+from typing import Any, Generic
+
+from edge_agent.repair.cadence import Cadence
+from edge_agent.repair.guard import Guard
+from edge_agent.repair.method import Method, State
+from edge_agent.repair.sample import Sample, V
+from edge_agent.repair.settings import Settings
+
+REORDER_RING = 1024  # Samples waiting out `max_lateness`; beyond that the oldest moves on.
+NEIGHBOUR_RING = 24  # Published samples kept, to judge late ones by.
+SPARE_QUEUE = 16  # Faults and repeats that may queue behind the samples that a method holds.
+# The same value again within this time, and this share of the usual interval, is a cached repeat.
+REPEAT_S = 0.25
+REPEAT_SHARE = 0.02
+
+_time_of = attrgetter("time_s")
+
+
+class Channel(Generic[V]):
+    __slots__ = (
+        "_cadence",
+        "_guard",
+        "_last",
+        "_newest_s",
+        "_passed_s",
+        "_published",
+        "_queue",
+        "_unordered",
+        "method",
+        "settings",
+    )
+
+    def __init__(self, settings: Settings, guard: Guard[V], method: Method[V]) -> None:
+        self.settings = settings
+        self.method = method
+        self._guard = guard
+        self._cadence = Cadence()
+        self._unordered: list[Sample[V]] = []
+        # Each waiting sample, with the earlier one whose fate it shares if it is a repeat.
+        self._queue: deque[tuple[Sample[V], Sample[V] | None]] = deque()
+        self._published: deque[Sample[V]] = deque(maxlen=NEIGHBOUR_RING)
+        self._last: Sample[V] | None = None
+        self._newest_s = -math.inf
+        self._passed_s = -math.inf
+
+    @property
+    def capacity(self) -> int:
+        """The most samples that can be inside at once."""
+        reordering = REORDER_RING if self.settings.max_lateness else 0
+        return reordering + self.method.look_ahead + SPARE_QUEUE
+
+    def push(self, sample: Sample[V]) -> list[Sample[V]]:
+        time_s = sample.time_s
+        if time_s < self._passed_s:
+            return [self._judge_late(sample)]
+        if time_s > self._newest_s:
+            self._newest_s = time_s
+        if self.settings.max_lateness:
+            insort(self._unordered, sample, key=_time_of)
+            out = self._pass_ordered(self._newest_s)
+        else:
+            out = self._admit(sample)
+        if self.settings.max_delay is not None:
+            out += self.tick(self._newest_s)
+        return out
+
+    def screen(self, sample: Sample[V]) -> None:
+        """Decide a sample of unknown age, such as a retained message, and learn nothing from it."""
+        last = self._last
+        if fault := self._guard.fault(sample.raw):
+            sample.withhold(fault)
+        elif last and last.decided and last.raw == sample.raw:
+            _share_fate(sample, last)
+
+    def deadline_s(self, most_silence_s: float = math.inf) -> float:
+        """When `tick` will next have something to do, on the samples' clock."""
+        settings, deadline_s = self.settings, math.inf
+        if self._unordered:
+            deadline_s = self._unordered[0].time_s + settings.max_lateness
+        if settings.max_delay is not None and (self._queue or self._unordered):
+            oldest = self._queue[0][0] if self._queue else self._unordered[0]
+            return min(deadline_s, oldest.time_s + settings.max_delay)
+        if self._queue and not self._unordered:
+            return self._newest_s + min(self._cadence.silence_s, most_silence_s)
+        return deadline_s
+
+    def tick(self, now_s: float, most_silence_s: float = math.inf) -> list[Sample[V]]:
+        """Release the samples whose wait has run out."""
+        out = self._pass_ordered(now_s)
+        while (self._queue or self._unordered) and self.deadline_s(most_silence_s) <= now_s:
+            out += self._release_oldest()
+        return out
+
+    def flush(self) -> list[Sample[V]]:
+        """Release everything. The channel can go on afterwards."""
+        out = self._pass_ordered(math.inf)
+        while self._queue:
+            out += self._release_oldest()
+        return out
+
+    def _pass_ordered(self, now_s: float) -> list[Sample[V]]:
+        out, waiting = [], self._unordered
+        while waiting and (
+            waiting[0].time_s + self.settings.max_lateness <= now_s or len(waiting) > REORDER_RING
+        ):
+            out += self._admit(waiting.pop(0))
+        return out
+
+    def _release_oldest(self) -> list[Sample[V]]:
+        if not self._queue:
+            return self._admit(self._unordered.pop(0))
+        self.method.decide_oldest()
+        return self._drain()
+
+    def _admit(self, sample: Sample[V]) -> list[Sample[V]]:
+        last, twin, cadence = self._last, None, self._cadence
+        interval_s = sample.time_s - self._passed_s
+        self._passed_s = sample.time_s
+        if last is not None:
+            if interval_s < REPEAT_S and self._repeats(sample, last):
+                twin = last
+            else:
+                cadence.observe(interval_s)
+        if twin is None:
+            self._last = sample
+            if fault := self._guard.fault(sample.raw):
+                sample.withhold(fault)
+                sample.decided = True
+            else:
+                self.method.push(sample, cadence.usual_s)
+            if sample.decided and not self._queue:
+                return [self._publish(sample)]
+        self._queue.append((sample, twin))
+        out = self._drain()
+        while len(self._queue) > self.method.look_ahead + SPARE_QUEUE:
+            out += self._release_oldest()
+        return out
+
+    def _repeats(self, sample: Sample[V], last: Sample[V]) -> bool:
+        """The printed methods take every sample as it comes."""
+        soon_s = min(REPEAT_S, REPEAT_SHARE * self._cadence.usual_s)
+        return (
+            sample.raw == last.raw
+            and sample.time_s - last.time_s < soon_s
+            and self.settings.method == "auto"
+        )
+
+    def _drain(self) -> list[Sample[V]]:
+        out, queue = [], self._queue
+        while queue and (queue[0][0].decided or queue[0][1]):
+            sample, twin = queue.popleft()
+            if twin:
+                _share_fate(sample, twin)
+            out.append(sample if twin and sample.withheld else self._publish(sample))
+        return out
+
+    def _publish(self, sample: Sample[V]) -> Sample[V]:
+        self._guard.finish(sample, self._cadence.usual_s)
+        if not sample.withheld:
+            self._published.append(sample)
+        return sample
+
+    def _judge_late(self, sample: Sample[V]) -> Sample[V]:
+        sample.flag("late")
+        published = list(self._published)
+        at = bisect_right(published, sample.time_s, key=_time_of)
+        if fault := self._guard.fault(sample.raw):
+            sample.withhold(fault)
+            return sample
+        held = [s for s, _ in self._queue if not s.withheld]
+        distinct = {s.time_s: s for s in (*published, *held)}.values()
+        before = [s for s in distinct if s.time_s < sample.time_s][-2:]
+        after = [s for s in distinct if s.time_s > sample.time_s][:2]
+        if before and after:
+            self.method.repair_late(sample, before, after)
+        if at == len(published):  # It follows all that has gone out, so it binds what comes next.
+            return self._publish(sample)
+        self._guard.finish_late(sample, published[:at], published[at:])
+        if at and not sample.withheld:
+            published.insert(at, sample)
+            self._published = deque(published, maxlen=NEIGHBOUR_RING)
+        return sample
+
+    def state(self) -> State:
+        return {"usual_s": self._cadence.usual_s, "method": self.method.state()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._cadence = Cadence(float(state["usual_s"]))
+        self.method.restore(state["method"])
+
+
+def _share_fate(sample: Sample[V], twin: Sample[V]) -> None:
+    sample.value, sample.reason, sample.withheld = twin.value, twin.reason, twin.withheld
+    sample.flags = twin.flags

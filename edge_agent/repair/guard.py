@@ -1,0 +1,116 @@
+"""What the user has stated about a field: its range, its error codes and its limits.
+
+A guard sees each sample twice: on the way in, to keep impossible values from the method, and on
+the way out, to make stated limits hold between published values whatever the method decided.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from edge_agent.repair.constraints import ANYTHING, Interval, Point, remember
+from edge_agent.repair.grid import tidy
+from edge_agent.repair.sample import Reason, Sample, V
+from edge_agent.repair.settings import Settings
+
+# No sensor measures this much, and squares of anything smaller stay finite.
+LARGEST = 1e100
+BRIDGED_SAMPLES = 3  # A longer fault is published as null.
+BRIDGED_INTERVALS = 10  # A last good value that is older, in usual intervals, is no estimate.
+# After this many samples in a row beyond a stated limit, it is the past that was wrong.
+OUT_OF_REACH = 5
+
+
+class Guard(Protocol[V]):
+    def fault(self, raw: V) -> Reason | None:
+        """Why the value cannot be a measurement, if it cannot."""
+
+    def finish(self, sample: Sample[V], usual_s: float) -> None:
+        """Give the next sample its published value. A faulty one arrives withheld."""
+
+    def finish_late(
+        self, sample: Sample[V], before: Sequence[Sample[V]], after: Sequence[Sample[V]]
+    ) -> None:
+        """The same for a sample that belongs before the last one published."""
+
+
+class NumberGuard:
+    __slots__ = ("_breaches", "_bridged", "_good", "_limits", "_past", "_settings")
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._limits = settings.constraints if settings.kind != "pass" else None
+        self._good: Sample[float] | None = None
+        self._bridged = 0
+        self._past: tuple[Point, ...] = ()
+        self._breaches = 0
+
+    def fault(self, raw: float) -> Reason | None:
+        low, high = self._settings.range
+        if not -LARGEST < raw < LARGEST:
+            return "not_a_number"
+        if raw in self._settings.invalid:
+            return "invalid"
+        return None if low <= raw <= high else "range"
+
+    def finish(self, sample: Sample[float], usual_s: float) -> None:
+        measured = not sample.withheld
+        if not measured:
+            self._bridge(sample, usual_s)
+        elif sample.reason:
+            sample.repair(self._settings.range.clamp(sample.value), sample.reason)
+        if self._limits and not sample.withheld:
+            self._enforce(sample)
+        if measured and not sample.withheld:
+            self._good, self._bridged = sample, 0
+
+    def _bridge(self, sample: Sample[float], usual_s: float) -> None:
+        good = self._good
+        self._bridged += 1
+        if good is None or self._bridged > BRIDGED_SAMPLES or self._settings.kind == "pass":
+            return
+        if sample.time_s - good.time_s <= BRIDGED_INTERVALS * usual_s:
+            sample.value, sample.withheld = good.value, False
+
+    def _enforce(self, sample: Sample[float]) -> None:
+        assert self._limits
+        point = Point(sample.time_s, self._near(sample.value, self._past[-1:]))
+        allowed = self._limits.reachable(self._past, point.time_s).clamp(point.value)
+        self._breaches = 0 if allowed == point.value else self._breaches + 1
+        if self._breaches:
+            value = self._wrap(tidy(allowed))
+            stuck = self._breaches >= OUT_OF_REACH and self._settings.method == "auto"
+            if stuck or self.fault(value):
+                sample.withhold("out_of_reach")
+                self._past, self._breaches, self._good = (), 0, None
+                return
+            sample.repair(value, sample.reason or self._limits.broken_by(self._past, point))
+        self._past = remember(self._past, Point(point.time_s, allowed))
+
+    def finish_late(
+        self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]
+    ) -> None:
+        """Holds the speed limit. No one value can also mend the acceleration of those around it."""
+        if not self._limits or sample.withheld:
+            return
+        limits, own = self._limits._replace(acceleration=ANYTHING), [Point(0, sample.value)]
+        bounds: list[Interval] = []
+        for other in (*after[:1], *before[-1:]):
+            point = Point(other.time_s, self._near(other.value, own))
+            if point.time_s <= sample.time_s:
+                bounds.append(limits.reachable([point], sample.time_s))
+            elif point.time_s - sample.time_s <= limits.window_s:
+                bounds.append(limits.candidates(None, sample.time_s, point))
+        value = sample.value
+        for interval in bounds:
+            value = interval.clamp(value)
+        if value != sample.value:
+            sample.repair(self._wrap(tidy(value)), "speed")
+
+    def _near(self, value: float, others: Sequence[Point]) -> float:
+        """An angle, moved by whole turns to lie nearest to the other point."""
+        if self._settings.kind != "angle" or not others:
+            return value
+        return value + 360 * round((others[0].value - value) / 360)
+
+    def _wrap(self, value: float) -> float:
+        return tidy(value % 360) if self._settings.kind == "angle" else value

@@ -1,0 +1,42 @@
+"""What a channel asks of a repair method."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic
+
+from edge_agent.repair.sample import Sample, V
+
+State = dict[str, Any]
+"""What was learned, in plain JSON types."""
+
+
+class Method(Generic[V]):
+    """Decides possible samples, oldest first. This base class accepts each as it comes.
+
+    A method decides a sample by setting `decided`, after any `repair` or `withhold`. It is given
+    samples in time order, though a time may repeat.
+    """
+
+    look_ahead = 0
+    """The most samples that it ever leaves undecided."""
+
+    def push(self, sample: Sample[V], usual_s: float) -> None:
+        """Take the next sample. `usual_s` is the usual interval, or 0 while that is unknown."""
+        sample.decided = True
+
+    def decide_oldest(self) -> None:
+        """Decide at least the oldest undecided sample, because it can wait no longer."""
+
+    def repair_late(
+        self, sample: Sample[V], before: Sequence[Sample[V]], after: Sequence[Sample[V]]
+    ) -> None:
+        """Judge a late sample by its nearest neighbours: one or two a side, at distinct times."""
+
+    def describe(self) -> dict[str, float]:
+        """The limits in force, keyed by the name of the setting and in its units."""
+        return {}
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Take up what `state` returned, before the first sample."""
