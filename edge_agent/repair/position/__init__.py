@@ -1,0 +1,7 @@
+"""The `position` kind: GPS fixes, repaired on both axes together, in metres."""
+
+from edge_agent.repair.position.guard import PositionGuard
+from edge_agent.repair.position.plane import distance_m
+from edge_agent.repair.position.track import Track
+
+__all__ = ["PositionGuard", "Track", "distance_m"]
