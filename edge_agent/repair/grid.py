@@ -14,6 +14,10 @@ class Grid(NamedTuple):
     error_range: float
     resolution: float
 
+    def step(self, error_range: float) -> float:
+        """H, unless that would cut this range into more than `MOST_STEPS`."""
+        return max(self.resolution, error_range / MOST_STEPS)
+
     def candidates(self, value: float, error_range: float | None = None) -> list[float]:
         """The values of section 2.5 other than `value` itself, nearest first.
 
@@ -21,7 +25,7 @@ class Grid(NamedTuple):
         [1.1, 1.3, 1.0, 1.4]
         """
         reach = self.error_range if error_range is None else error_range
-        step = max(self.resolution, reach / MOST_STEPS)
+        step = self.step(reach)
         steps = range(1, int(reach / step + 1e-9) + 1)
         return [tidy(value + sign * j * step) for j in steps for sign in (-1, 1)]
 

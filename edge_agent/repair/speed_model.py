@@ -1,5 +1,6 @@
 """The grid and the distribution, learned from a stream as it passes (Wang et al. 2023, 3.2)."""
 
+import sys
 from collections import deque
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -7,7 +8,7 @@ from statistics import median
 from typing import Any
 
 from edge_agent.repair.constraints import Point, points
-from edge_agent.repair.distribution import Distribution, speed_change
+from edge_agent.repair.distribution import BINS_EACH_SIDE, Distribution, speed_change
 from edge_agent.repair.gain import best_repair
 from edge_agent.repair.grid import Grid, estimate_grid
 from edge_agent.repair.method import State
@@ -15,6 +16,22 @@ from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
 
 WARM_UP = 50  # Samples seen before the grid is fixed and the first repair is made.
+ERROR_SPAN = 4  # Errors of θ in three points change the speed by up to this many θ an interval.
+
+
+def learn_distribution(seen: Sequence[Point], grid: Grid, forgetting: float = 0.0) -> Distribution:
+    """The speed changes of points at distinct times, in bins of one step H an interval.
+
+    On a fine grid a bin is several steps wide. Otherwise ordinary errors would pile up in the
+    outermost bins, and repairs would seek those out as likely.
+    """
+    interval_s = median(b.time_s - a.time_s for a, b in pairwise(seen))
+    height = max(grid.resolution, ERROR_SPAN * grid.error_range / BINS_EACH_SIDE)
+    width = min(max(height / interval_s, sys.float_info.min), sys.float_info.max)
+    distribution = Distribution(width, forgetting)
+    for three in zip(seen, seen[1:], seen[2:]):
+        distribution.observe(speed_change(*three))
+    return distribution
 
 
 class SpeedModel:
@@ -44,10 +61,7 @@ class SpeedModel:
             [p.value for p in seen], settings.error_range, settings.resolution
         )
         if self.grid:
-            interval_s = median(b.time_s - a.time_s for a, b in pairwise(seen))
-            self.distribution = Distribution(self.grid.resolution / interval_s, settings.forgetting)
-            for three in zip(seen, seen[1:], seen[2:]):
-                self.distribution.observe(speed_change(*three))
+            self.distribution = learn_distribution(seen, self.grid, settings.forgetting)
 
     def best_repair(
         self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]

@@ -1,0 +1,114 @@
+"""DP, its dual DPC, and their adaptive forms (Wang et al. 2023, sections 4.1 and 5.3).
+
+Both minimise *surprise*: how far a speed change's log probability lies under the likeliest bin's.
+DP tabulates the least surprise for each cost, and DPC the least cost for each surprise.
+"""
+
+import math
+from itertools import accumulate
+
+import numpy as np
+
+from edge_agent.batch import memory
+from edge_agent.batch.budget import proper_budget
+from edge_agent.batch.problem import Budget, Ints, Problem, Solution
+from edge_agent.batch.trellis import UNREACHED, Trellis, bytes_needed
+from edge_agent.repair.distribution import speed_change
+from edge_agent.repair.method import Progress
+
+# DPC's log probability is within a factor 1 + ε of DP's. Its time and memory grow as 1 / ε.
+EPSILON = 0.25
+MOST_TABLE_BYTES = 2 * memory.GIB  # Larger tables take upwards of ten minutes to fill.
+# Adaptive-DP tries budgets of these shares of the dearest possible repair until δ₀ is among them,
+# and reports this much progress after each. Errors are infrequent, so the last is rarely needed.
+PASSES = ((1 / 64, 0.05), (1 / 16, 0.25), (1 / 4, 0.9), (1, 1))
+NARROWEST_PASS = 64  # In steps. A narrower table is no quicker to fill.
+
+
+def dp(problem: Problem, budget: Budget, progress: Progress) -> Solution:
+    """The likeliest repair within the budget; of equally likely ones, the cheapest."""
+    most = min(budget.most, sum(problem.reaches))
+    if budget.adaptive:
+        trellis, chosen = _search_budgets(problem, most, progress)
+    else:
+        trellis, chosen = _by_cost(problem, most, progress), budget.most
+    cost = int(trellis.least_loss[: chosen + 1].argmin())
+    return Solution(_moves(problem, trellis.path(cost)), chosen)
+
+
+def dpc(
+    problem: Problem, budget: Budget, progress: Progress, most_levels: float = math.inf
+) -> Solution:
+    """The same, with each surprise rounded to a multiple of ε times the least possible -log P.
+
+    Rounding misjudges the gap between two repairs by at most one such level a term, and no term's
+    -log P is less than 1 / ε levels: hence the bound. `most_levels` trades the bound for time.
+    """
+    log_ps, points = problem.log_probabilities, problem.points
+    surprises = log_ps.max() - log_ps
+    changes = map(speed_change, points, points[1:], points[2:])
+    raw_bins = [problem.distribution.index(change) for change in changes]
+    level = max(-EPSILON * log_ps.max(), surprises[raw_bins].sum() / most_levels, 1 / UNREACHED)
+    levels = np.rint(surprises / level).astype(np.int64)
+
+    # Leaving all but its last two points alone would beat any start that is more surprising.
+    raw = np.cumsum([0, 0, *levels[raw_bins]])
+    ceilings = np.minimum(raw + 2 * levels.max(), raw[-1]).tolist()
+    _require_memory(problem, ceilings[-1], "raise resolution, lower error_range")
+    trellis = Trellis(lambda i: _surprise_and_cost(problem, levels, i), ceilings, progress)
+
+    least_cost = np.minimum.accumulate(trellis.least_loss)
+    most = min(budget.most, sum(problem.reaches))
+    least_surprise = np.searchsorted(-least_cost, -np.arange(most + 1))
+    chosen = budget.most
+    if budget.adaptive:
+        chosen = proper_budget(-least_surprise.astype(float), max(problem.reaches)) or most
+    return Solution(_moves(problem, trellis.path(int(least_surprise[min(chosen, most)]))), chosen)
+
+
+def _search_budgets(problem: Problem, most: int, progress: Progress) -> tuple[Trellis, int]:
+    """Algorithm 2, which widens the table one step at a time, in a few strides that vectorise."""
+    dearest = sum(problem.reaches)
+    limits = [min(most, max(NARROWEST_PASS, int(share * dearest))) for share, _ in PASSES]
+    _require_memory(problem, limits[-2], "raise resolution, lower error_range or budget")
+    done = 0.0
+    for limit, until in dict(zip(limits, (until for _, until in PASSES))).items():
+        trellis = _by_cost(problem, limit, _part(progress, done, until))
+        best = -np.minimum.accumulate(trellis.least_loss).astype(float)
+        if chosen := proper_budget(best, max(problem.reaches)):
+            return trellis, chosen
+        done = until
+    return trellis, most
+
+
+def _by_cost(problem: Problem, most: int, progress: Progress) -> Trellis:
+    """Surprise is counted in the finest unit that cannot overflow, so that ties are exact."""
+    _require_memory(problem, most, "raise resolution, lower error_range or budget")
+    surprises = problem.log_probabilities.max() - problem.log_probabilities
+    unit = max(surprises.max(), 1.0) * len(problem.points) / UNREACHED
+    units = (surprises / unit).astype(np.int32)
+    ceilings = [min(most, cost) for cost in accumulate(problem.reaches)]
+    return Trellis(lambda i: _surprise_and_cost(problem, units, i)[::-1], ceilings, progress)
+
+
+def _surprise_and_cost(problem: Problem, surprises: Ints, index: int) -> tuple[Ints, Ints]:
+    """What a point adds to each, for every move of it and the two points before it."""
+    costs = np.abs(problem.moves(index)).astype(np.int32)
+    if index >= 2:
+        surprise = surprises[problem.bins(index)]
+    else:
+        surprise = np.zeros((1, len(problem.moves(0)) if index else 1, len(costs)), np.int32)
+    return surprise, np.broadcast_to(costs, surprise.shape)
+
+
+def _moves(problem: Problem, picks: list[int]) -> list[int]:
+    return [int(problem.moves(index)[pick]) for index, pick in enumerate(picks)]
+
+
+def _require_memory(problem: Problem, ceiling: int, change: str) -> None:
+    needed = bytes_needed([2 * reach + 1 for reach in problem.reaches], ceiling)
+    memory.require(needed, f'{change}, or use "adaptive-ug" or "scroll-dp"', MOST_TABLE_BYTES)
+
+
+def _part(progress: Progress, start: float, end: float) -> Progress:
+    return lambda share: progress(start + share * (end - start))

@@ -1,0 +1,138 @@
+"""Methods that hold a whole recording, and repair it when its first sample is asked for."""
+
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+
+from edge_agent.batch import linear, memory
+from edge_agent.batch.problem import Budget, Problem, Solver, apply, error_ranges, whole_steps
+from edge_agent.repair.checks import SettingsError
+from edge_agent.repair.constraints import (
+    ANYTHING,
+    Constraints,
+    Interval,
+    Point,
+    acceleration,
+    points,
+    remember,
+    speed,
+)
+from edge_agent.repair.grid import MOST_STEPS, estimate_grid, tidy
+from edge_agent.repair.local import three_sigma
+from edge_agent.repair.method import Method, Progress
+from edge_agent.repair.sample import Sample
+from edge_agent.repair.settings import Settings
+from edge_agent.repair.speed_model import learn_distribution
+
+SAMPLE_BYTES = 1000  # A held sample and UG's bookkeeping for it, rounded up.
+CHECK_EVERY = 65536  # Samples between looks at whether the recording still fits.
+PROGRESS_STEP = 0.005  # Finer than a percentage shows.
+
+
+class WholeRecording(Method[float]):
+    look_ahead = sys.maxsize // 2
+
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        if settings.max_delay is not None:
+            mend = "leave it out, or choose a streaming method"
+            raise SettingsError([f'max_delay: "{settings.method}" holds every sample; {mend}'])
+        self._settings = settings
+        self._progress = progress
+        self._reported = 0.0
+        self._held: list[Sample[float]] = []
+        self._used: dict[str, float] = {}
+
+    def push(self, sample: Sample[float], usual_s: float) -> None:
+        self._held.append(sample)
+        if len(self._held) % CHECK_EVERY == 0:
+            advice = "split the recording, or choose a streaming method"
+            memory.require(SAMPLE_BYTES * (len(self._held) + CHECK_EVERY), advice)
+
+    def decide_oldest(self) -> None:
+        held, self._held, self._reported = self._held, [], 0.0
+        if held:
+            self._repair(held)
+            self._progress(1.0)
+        for sample in held:
+            sample.decided = True
+
+    def describe(self) -> dict[str, float]:
+        return self._used
+
+    def _repair(self, samples: list[Sample[float]]) -> None:
+        raise NotImplementedError
+
+    def _report(self, share: float) -> None:
+        if self._reported + PROGRESS_STEP <= share < 1:
+            self._reported = share
+            self._progress(share)
+
+
+class Global(WholeRecording):
+    """Uses the stated limits, each alone or both. With neither, it estimates both."""
+
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        super().__init__(settings, progress)
+        linear.require_scipy()
+
+    def _repair(self, samples: list[Sample[float]]) -> None:
+        limits = self._settings.constraints
+        if limits is None:  # An estimated limit says nothing about two samples at one time.
+            samples = _first_at_each_time(samples)
+            limits = _estimate_limits(points(samples), self._settings.window)
+        named = {"speed": limits.speed, "acceleration": limits.acceleration}
+        self._used = {name: max(-i.low, i.high) for name, i in named.items() if i != ANYTHING}
+        if not self._used or len(samples) < 2:
+            return
+        raw = points(samples)
+        past: tuple[Point, ...] = ()
+        repaired = linear.least_change(raw, limits, self._settings.range)
+        for sample, point, value in zip(samples, raw, repaired):
+            sample.repair(value, limits.broken_by(past, point))
+            past = remember(past, Point(point.time_s, value))
+
+
+class Likeliest(WholeRecording):
+    """DP, DPC or UG, on the distribution of the recording's own speed changes."""
+
+    def __init__(self, settings: Settings, progress: Progress, solver: Solver) -> None:
+        super().__init__(settings, progress)
+        self._solver = solver
+
+    def _repair(self, samples: list[Sample[float]]) -> None:
+        settings, samples = self._settings, _first_at_each_time(samples)
+        own_ranges = [s.error_range for s in samples if s.error_range]
+        error_range = settings.error_range or (median(own_ranges) if own_ranges else None)
+        grid = estimate_grid([s.raw for s in samples], error_range, settings.resolution)
+        if grid is None or len(samples) < 3:
+            return
+        raw, step = points(samples), grid.step(grid.error_range)
+        ranges = error_ranges(samples, grid.error_range)
+        reaches = [whole_steps(each, step, MOST_STEPS) for each in ranges]
+        problem = Problem(raw, reaches, step, learn_distribution(raw, grid))
+        budget = Budget()
+        if settings.budget is not None:
+            adaptive = settings.method.startswith("adaptive")
+            budget = Budget(whole_steps(settings.budget, step), adaptive)
+        solution = self._solver(problem, budget, self._report)
+        apply(problem, solution, samples)
+        self._used = {
+            "error_range": grid.error_range,
+            "resolution": step,
+            "budget": tidy(solution.budget * step),
+        }
+
+
+def _first_at_each_time(samples: Sequence[Sample[float]]) -> list[Sample[float]]:
+    return [*samples[:1], *(b for a, b in pairwise(samples) if b.time_s > a.time_s)]
+
+
+def _estimate_limits(raw: Sequence[Point], window_s: float | None) -> Constraints:
+    """Section 5.3's three deviations, as the round, symmetric numbers that a user would state."""
+    limits = []
+    for rates in (map(speed, raw, raw[1:]), map(acceleration, raw, raw[1:], raw[2:])):
+        low, high = three_sigma(rates)
+        most = float(f"{max(-low, high):.3g}")
+        limits.append(Interval(-most, most))
+    return Constraints(limits[0], limits[1], window_s or ANYTHING.high)
