@@ -1,0 +1,1 @@
+"""Bytes to messages and back. Nothing here touches a file, socket, thread or clock."""

@@ -1,0 +1,141 @@
+"""Writes a result as the payload that goes upstream."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from edge_agent.formats import influx
+from edge_agent.formats.message import Body, Cell, Result
+from edge_agent.formats.objects import leaves
+from edge_agent.repair.guard import LARGEST
+
+FORMATS = ("json", "influx")
+TIME_DIGITS = 6
+
+_ONE_PLAIN_LINE = re.compile(rb"\{[ -~]*\}")
+
+to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+@dataclass(frozen=True, slots=True)
+class Encoder:
+    format: str = "json"
+    bare: bool = False  # Keep a bare number bare, and put its `qc` on the topic below.
+    observe: bool = False  # Change nothing, and say what would have been changed.
+    lines: bool = False  # The payloads share one stream, so each is one line and names its topic.
+    many_inputs: bool = False  # In that stream, name the input too where there is no topic.
+
+    def encode(self, result: Result, seq: int) -> list[tuple[str, bytes]]:
+        """Each payload, with the topic it belongs on before any prefix."""
+        message = result.message
+        topic, original = message.topic, message.arrival.payload
+        if message.form == "opaque":
+            if not self.lines:
+                return [(topic, original)]
+            message.body = {"payload": original.decode(errors="backslashreplace")}
+        repairs = result.repairs
+        if self.format == "influx":
+            return [(topic, self._influx(result, repairs, seq).encode(errors="replace"))]
+        qc = self._qc(result, repairs, seq)
+        if message.form == "json" and not repairs and _can_extend(original, message.body):
+            return [(topic, b'%s,"qc":%s}' % (original[:-1], qc.encode()))]
+        body = self.values(result, repairs)
+        if self.bare and not self.lines and message.form == "bare":
+            value = to_json(body["value"]).encode() if repairs else original.strip()
+            return [(topic, value), (f"{topic}/qc", qc.encode())]
+        if message.series:
+            body = {"measurement": message.series.measurement, "tags": message.series.tags, **body}
+        if "qc" in body:
+            qc = f'{qc[:-1]},"upstream":{to_json(body["qc"])}}}'
+            body = {key: value for key, value in body.items() if key != "qc"}
+        return [(topic, f'{to_json(body)[:-1]}{"," if body else ""}"qc":{qc}}}'.encode())]
+
+    def values(self, result: Result, repairs: list[Cell]) -> Body:
+        """The message's body, with the repairs written into it."""
+        for cell in repairs:
+            value = finite(cell.sample.raw) if self.observe else cell.sample.published
+            parts = value if isinstance(value, tuple) else [value] * len(cell.keys)
+            for key, part in zip(cell.keys, parts):
+                if not self.observe or part is None:
+                    cell.holder[key] = _like(cell.holder[key], part)
+        return result.message.body
+
+    def _qc(self, result: Result, repairs: list[Cell], seq: int) -> str:
+        modified = int(bool(repairs) and not self.observe)
+        qc = f'{{"modified":{modified},"time":{round(result.time_s, TIME_DIGITS)!r},"seq":{seq}'
+        if repairs:
+            described = {cell.name: self._describe(cell) for cell in repairs}
+            qc += f',"{"would_repair" if self.observe else "repairs"}":{to_json(described)}'
+        if flags := result.all_flags:
+            qc += f',"flags":{to_json(flags)}'
+        if self.lines and (self.many_inputs or result.message.arrival.topic):
+            qc += f',"topic":{to_json(result.message.topic)}'
+        return qc + "}"
+
+    def _describe(self, cell: Cell) -> Body:
+        described = {"raw": finite(cell.sample.raw), "reason": cell.sample.reason}
+        return {**described, "value": cell.sample.published} if self.observe else described
+
+    def _influx(self, result: Result, repairs: list[Cell], seq: int) -> str:
+        """Fields, not tags, carry the verdict, so that a repair does not start a new series."""
+        message, series = result.message, result.message.series
+        fields = {name: value for name, _, _, value in leaves(self.values(result, repairs))}
+        fields["qc_modified"], fields["qc_seq"] = int(bool(repairs) and not self.observe), seq
+        for cell in repairs:
+            prefix = "qc_would_repair" if self.observe else "qc"
+            for what, value in self._describe(cell).items():
+                name = f"{prefix}_{cell.name}_{what}"
+                if isinstance(value, tuple):
+                    fields[f"{name}_lat"], fields[f"{name}_lon"] = value
+                else:
+                    fields[name] = value
+        fields["qc_flags"] = " ".join(result.all_flags) or None
+        suffixes = {**(series.suffixes if series else {}), "qc_modified": "i", "qc_seq": "i"}
+        key = series.key if series else influx.escape(message.topic.lstrip("#"), " ,")
+        if message.device and not series:
+            key += f",device={influx.escape(message.device)}"
+        timestamp = series.timestamp if series else ""
+        return influx.format_line(key, fields, suffixes, timestamp or _nanoseconds(result.time_s))
+
+
+def finite(raw: Any) -> Any:
+    """A raw value as it may be written: None in place of NaN or an infinity."""
+    parts = raw if isinstance(raw, tuple) else (raw,)
+    return raw if all(-LARGEST < part < LARGEST for part in parts) else None
+
+
+def _like(original: object, value: float | None) -> object:
+    """A repair keeps the type that the sensor sent, where it can."""
+    if value is None or not math.isfinite(value):
+        return None
+    if isinstance(original, str):
+        return repr(value)
+    return int(value) if isinstance(original, int) and value == int(value) else value
+
+
+def _can_extend(original: bytes, body: Body) -> bool:
+    """Whether `qc` can be added to the sender's own text, which keeps every digit as it came."""
+    return bool(body) and "qc" not in body and bool(_ONE_PLAIN_LINE.fullmatch(original))
+
+
+def _nanoseconds(time_s: float) -> str:
+    return str(round(time_s * 10**TIME_DIGITS) * 10 ** (9 - TIME_DIGITS))
+
+
+def restamp(payload: bytes, shift_s: float) -> bytes:
+    """Move the time in a payload that `Encoder` wrote, and flag it."""
+    if payload.startswith(b"{"):
+        body = json.loads(payload)
+        qc = body.get("qc", body)
+        qc["time"] = round(qc["time"] + shift_s, TIME_DIGITS)
+        qc["flags"] = list(dict.fromkeys([*qc.get("flags", ()), "restamped"]))
+        return to_json(body).encode()
+    if parsed := influx.parse_line(payload.decode()):
+        series, fields = parsed
+        flags = [*fields.get("qc_flags", "").split(), "restamped"]
+        fields["qc_flags"] = " ".join(dict.fromkeys(flags))
+        timestamp = _nanoseconds(int(series.timestamp) / 1e9 + shift_s)
+        return influx.format_line(series.key, fields, series.suffixes, timestamp).encode()
+    return payload  # A bare number has no time.

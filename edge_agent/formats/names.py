@@ -1,0 +1,90 @@
+"""What a field's name says about it: its kind, and a range that no true reading leaves.
+
+A name is cut into words, so `temperature_C`, `DS18B20.Temperature` and `outdoorTemp` all hold a
+temperature. The first row of the table that matches wins, which is why the exceptions come first.
+"""
+
+import math
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from edge_agent.repair.constraints import ANYTHING, Interval
+
+
+class Meaning(NamedTuple):
+    kind: str
+    range: Interval = ANYTHING
+    invalid: frozenset[float] = frozenset()
+
+
+PASS = Meaning("pass")
+SMOOTH = Meaning("smooth")
+SWITCHING = Meaning("switching")
+NOT_NEGATIVE = Interval(0, math.inf)
+# Wide enough for kilns, Fahrenheit and kelvin. The codes are an unplugged DS18B20 in °C and °F,
+# and the largest signed and unsigned 16-bit hundredths.
+TEMPERATURE = Meaning("smooth", Interval(-273.15, 3000), frozenset((-127, -196.6, 327.67, 655.35)))
+HUMIDITY = Meaning("smooth", Interval(0, 110))  # A wet sensor reads a little over 100 %.
+
+_TABLE = (
+    # Settings, identifiers, diagnostics and buttons, whatever quantity they also mention.
+    (
+        "calibration|offset|correction|precision|threshold|limit|sensitivity|alarm|colou?r|id|unit"
+        "|mode|status|ok|low|interval|timeout|duration|delay|time|timestamp|ts|tst|date|datetime"
+        "|epoch|uptime|millis|seq|version|linkquality|lqi|rssi|snr|signal|bat|batt|battery|price"
+        "|cost|tariff|yesterday|period|brightness|dimmer|position|button|action|relay|input|motion"
+        "|occupancy|contact|move|moving|still|set|command|cmnd|satellites|sats|[hvp]dop|accuracy"
+        "|course|track|cog|trend|lat|latitude|lon|lng|longitude|year|month|hour|minute|second",
+        PASS,
+    ),
+    ("setpoint|target|setting|min|max|peak|rate|gust|delta|change", SWITCHING),
+    ("wind (dir|direction|deg|bearing)|winddir|heading|bearing|azimuth|compass", Meaning("angle")),
+    ("temp|temperature|temp[cf]|t [cf]|dew ?point|celsius|fahrenheit", TEMPERATURE),
+    ("hum|humi|humid|humidity|rh", HUMIDITY),
+    ("pressure|press|baro|barometer|hpa|moisture|ph|weight|distance|depth", SMOOTH),
+    ("(water|tank|fuel|oil) level", SMOOTH),
+    ("e?co 2", Meaning("smooth", NOT_NEGATIVE)),
+    ("(apparent|reactive) energy", SWITCHING),  # These may run both ways.
+    ("k?wh|a?energy", Meaning("counter")),
+    ("a?power|watts?|voltage|volts?|current|amps?|freq|frequency|pf|flow|rpm", SWITCHING),
+    ("lux|illuminance|light|uvi?|pm|t?voc|wind|windspeed", Meaning("switching", NOT_NEGATIVE)),
+    ("speed|vel|alt|altitude|elevation", SWITCHING),
+    ("total|^today$|counter|odometer|^rain (mm|in)$", Meaning("counter")),
+    ("rain|rainfall|precipitation", SWITCHING),  # Often the amount since the last report.
+)
+_ROWS = [(re.compile(rf"\b(?:{words})\b"), meaning) for words, meaning in _TABLE]
+_WORD = re.compile(r"kWh|hPa|pH\b|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+# Parts that say nothing themselves, and leave the meaning to the part before.
+_PLAIN = re.compile(r"(value|val|state|reading|raw|mean|avg)?( ?\d+)?")
+
+_LONGITUDES = {"lat": ("lon", "lng", "long"), "latitude": ("longitude",)}
+
+
+@lru_cache(maxsize=1024)
+def meaning_of(name: str, context: str = "") -> Meaning | None:
+    """What a field is, or None if its name is unknown. `context` is its topic or measurement.
+
+    >>> meaning_of("ENERGY.Total").kind, meaning_of("ENERGY.Power").kind
+    ('counter', 'switching')
+    >>> meaning_of("value", "node1/sensor/temperature/state").kind
+    'smooth'
+    """
+    for part in reversed(re.split(r"[./]", f"{context}/{name}")):
+        words = " ".join(_WORD.findall(part)).lower()
+        if not _PLAIN.fullmatch(words):
+            return next((meaning for pattern, meaning in _ROWS if pattern.search(words)), None)
+    return None
+
+
+def longitude_key(key: str, siblings: dict[str, object]) -> str | None:
+    """If `key` names a latitude, the key among its siblings of the longitude that goes with it.
+
+    >>> longitude_key("gps_lat", {"gps_lat": 51.5, "gps_lng": 0.0})
+    'gps_lng'
+    """
+    match = re.fullmatch(r"(|.*[\W_]|gps)(latitude|lat)(|[\W_].*)", key.lower())
+    if not match:
+        return None
+    wanted = {f"{match[1]}{word}{match[3]}" for word in _LONGITUDES[match[2]]}
+    return next((sibling for sibling in siblings if sibling.lower() in wanted), None)

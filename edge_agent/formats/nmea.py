@@ -1,0 +1,147 @@
+"""NMEA 0183 sentences, from any talker, wherever they stand among binary frames.
+
+$GPRMC,235234,A,3925.9702,N,11945.9354,W,45.1,153.1,250905,15.2,E,A*01
+ | |   |      | |           |            |    |     |             | checksum: XOR from $ to *
+ | |   |      | |           |            |    |     ddmmyy        mode; N is no fix
+ | |   |      | |           |            |    course, degrees
+ | |   |      | |           dddmm.mmmm   speed, knots
+ | |   |      | ddmm.mmmm
+ | |   hhmmss A is a fix, V is none
+ | sentence
+ talker
+"""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from functools import reduce
+from operator import xor
+
+from edge_agent.formats.message import Body, Unreadable
+
+KNOT_M_S = 1852 / 3600
+# N is no fix; E is the receiver's own dead reckoning, which is not a measurement.
+NO_FIX_MODES = frozenset("NE")
+NO_FIX_QUALITIES = ("0", "6")  # The same two, as GGA numbers them.
+
+_SENTENCE = re.compile(
+    rb"[$!]([A-Z][A-Z0-9]{2,9},[ \x22\x23\x25-\x29\x2b-\x7e]{0,400})\*([0-9A-Fa-f]{2})"
+)
+_START = re.compile(rb"\$[A-Z]{5},")
+_TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d)((?:[0-5]\d|60)(?:\.\d*)?)")
+
+
+@dataclass(slots=True)
+class Report:
+    """What one sentence says. Several with one time of day make a fix."""
+
+    sentence: str
+    time_of_day_s: float | None
+    midnight_s: float | None = None  # The date, as epoch seconds.
+    has_fix: bool | None = None  # None if the sentence does not say.
+    values: Body = field(default_factory=dict)
+
+
+def looks_like_nmea(line: bytes) -> bool:
+    return bool(_START.search(line) or _SENTENCE.match(line))
+
+
+def parse_line(line: bytes) -> list[Report]:
+    """The reports in a line. Sound sentences of other kinds give none."""
+    sentences = _SENTENCE.findall(line)
+    sound = [text for text, checksum in sentences if reduce(xor, text) == int(checksum, 16)]
+    if not sound:
+        problem = "a wrong" if sentences else "no"
+        raise Unreadable(f"an NMEA sentence with {problem} checksum", "checksum")
+    reports = []
+    for text in sound:
+        address, *fields = text.decode().split(",")
+        # Proprietary addresses start with P, and one of Garmin's ends in RMC.
+        if not address.startswith("P") and (parse := _PARSERS.get(address[2:])):
+            try:
+                reports.append(parse(fields + [""] * 12))
+            except ValueError as error:
+                raise Unreadable(f"a malformed {address} sentence ({error})") from None
+    return reports
+
+
+def _rmc(f: list[str]) -> Report:
+    knots = _number(f[6])
+    speed = None if knots is None else round(knots * KNOT_M_S, 3)
+    report = _report("RMC", f[0], f[1] == "A" and f[11] not in NO_FIX_MODES, f[2:6])
+    report.values.update(speed=speed, course=_number(f[7]))
+    if report.has_fix and len(f[8]) == 6:  # Without a fix, the date may be the factory's.
+        year = int(f[8][4:])
+        report.midnight_s = _midnight(year + (1900 if year >= 80 else 2000), f[8][2:4], f[8][:2])
+    return report
+
+
+def _gga(f: list[str]) -> Report:
+    return _with_quality(_report("GGA", f[0], f[5] not in NO_FIX_QUALITIES, f[1:5]), f)
+
+
+def _gns(f: list[str]) -> Report:
+    # Its mode has a letter for each constellation.
+    return _with_quality(_report("GNS", f[0], not NO_FIX_MODES.issuperset(f[5]), f[1:5]), f)
+
+
+def _gll(f: list[str]) -> Report:
+    return _report("GLL", f[4], f[5] != "V" and f[6] not in NO_FIX_MODES, f[0:4])
+
+
+def _zda(f: list[str]) -> Report:
+    return Report("ZDA", _time_of_day(f[0]), _midnight(int(f[3] or 0), f[2], f[1]))
+
+
+_PARSERS: dict[str, Callable[[list[str]], Report]] = {
+    "RMC": _rmc,
+    "GGA": _gga,
+    "GNS": _gns,
+    "GLL": _gll,
+    "ZDA": _zda,
+}
+
+
+def _report(sentence: str, time: str, valid: bool, place: list[str]) -> Report:
+    report = Report(sentence, _time_of_day(time), has_fix=valid and all(place))
+    if report.has_fix:
+        report.values["lat"] = _degrees(place[0], place[1], "NS")
+        report.values["lon"] = _degrees(place[2], place[3], "EW")
+    return report
+
+
+def _with_quality(report: Report, f: list[str]) -> Report:
+    satellites = int(f[6]) if f[6] else None
+    report.values.update(alt=_number(f[8]), satellites=satellites, hdop=_number(f[7]))
+    return report
+
+
+def _number(text: str) -> float | None:
+    return float(text) if text and math.isfinite(float(text)) else None
+
+
+def _degrees(text: str, hemisphere: str, letters: str) -> float:
+    degrees, minutes = divmod(float(text), 100)
+    if hemisphere not in letters or not (degrees >= 0 and minutes <= 60):
+        raise ValueError(f"{text},{hemisphere} is no coordinate")
+    # Three more places than the minutes have, so that nothing of them is lost.
+    value = round(degrees + minutes / 60, len(text.partition(".")[2]) + 3)
+    return value if hemisphere == letters[0] else -value
+
+
+def _time_of_day(text: str) -> float | None:
+    if not text:
+        return None
+    match = _TIME.fullmatch(text)
+    if not match:
+        raise ValueError(f"{text} is no time")
+    return int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3])
+
+
+def _midnight(year: int, month: str, day: str) -> float | None:
+    try:
+        return datetime(year, int(month), int(day), tzinfo=timezone.utc).timestamp()
+    except (ValueError, OverflowError):
+        return None

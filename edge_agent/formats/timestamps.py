@@ -1,0 +1,65 @@
+"""Times as payloads write them: ISO 8601, or a count since 1970 in s, ms, µs or ns."""
+
+import re
+from datetime import datetime, timedelta, timezone, tzinfo
+
+# A live device that claims a time before 2000 is counting from its own start.
+EARLIEST_S = 946_684_800
+# Counts below this are seconds; it is the year 5138, or 1973 in milliseconds.
+LATEST_S = 1e11
+
+_ISO = re.compile(
+    r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?(\d\d)(?::?(\d\d)([.,]\d+)?)?)"
+    r" ?(?:(Z|UTC|GMT)|([+-])(\d\d):?(\d\d)?)?",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def from_count(count: float) -> float | None:
+    """Epoch seconds, telling the unit by the size.
+
+    >>> from_count(1798195081250)
+    1798195081.25
+    """
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if abs(count) < LATEST_S * per_second:
+            return count / per_second
+    return None
+
+
+def from_iso(text: str, zone: tzinfo | None) -> float | None:
+    """Epoch seconds. `zone` serves a time that names none; without one, local time is meant.
+
+    >>> from_iso("2026-12-25T12:38:01.25+02:00", None)
+    1798195081.25
+    """
+    match = _ISO.fullmatch(text)
+    if not match:
+        return None
+    year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
+    fraction, utc, sign, hours, minutes = match.groups()[6:]
+    try:
+        if utc:
+            zone = timezone.utc
+        elif sign:
+            zone = timezone(
+                int(f"{sign}1") * timedelta(hours=int(hours), minutes=int(minutes or 0))
+            )
+        whole = datetime(year, month, day, hour, minute, second, tzinfo=zone).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+    return whole + float(fraction.replace(",", ".")) if fraction else whole
+
+
+def parse_time(value: object, zone: tzinfo | None) -> float | None:
+    """Epoch seconds, or None if the value is no time."""
+    if isinstance(value, str):
+        if (time_s := from_iso(value.strip(), zone)) is not None:
+            return time_s
+        try:
+            return from_count(float(value))
+        except ValueError:
+            return None
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return from_count(value)
+    return None
