@@ -80,10 +80,15 @@ class Channel(Generic[V]):
     def screen(self, sample: Sample[V]) -> None:
         """Decide a sample of unknown age, such as a retained message, and learn nothing from it."""
         last = self._last
+        if self._is_possible(sample) and last and last.released and last.raw == sample.raw:
+            _share_fate(sample, last)
+        sample.released = True
+
+    def _is_possible(self, sample: Sample[V]) -> bool:
+        """Withholds the sample if it is not. Its source may have done so already."""
         if fault := self._guard.fault(sample.raw):
             sample.withhold(fault)
-        elif last and last.decided and last.raw == sample.raw:
-            _share_fate(sample, last)
+        return not sample.withheld
 
     def deadline_s(self, most_silence_s: float = math.inf) -> float:
         """When `tick` will next have something to do, on the samples' clock."""
@@ -136,11 +141,10 @@ class Channel(Generic[V]):
                 cadence.observe(interval_s)
         if twin is None:
             self._last = sample
-            if fault := self._guard.fault(sample.raw):
-                sample.withhold(fault)
-                sample.decided = True
-            else:
+            if self._is_possible(sample):
                 self.method.push(sample, cadence.usual_s)
+            else:
+                sample.decided = True
             if sample.decided and not self._queue:
                 return [self._publish(sample)]
         self._queue.append((sample, twin))
@@ -169,16 +173,17 @@ class Channel(Generic[V]):
 
     def _publish(self, sample: Sample[V]) -> Sample[V]:
         self._guard.finish(sample, self._cadence.usual_s)
+        sample.released = True
         if not sample.withheld:
             self._published.append(sample)
         return sample
 
     def _judge_late(self, sample: Sample[V]) -> Sample[V]:
         sample.flag("late")
+        sample.released = True
         published = list(self._published)
         at = bisect_right(published, sample.time_s, key=_time_of)
-        if fault := self._guard.fault(sample.raw):
-            sample.withhold(fault)
+        if not self._is_possible(sample):
             return sample
         held = [s for s, _ in self._queue if not s.withheld]
         distinct = {s.time_s: s for s in (*published, *held)}.values()
@@ -204,4 +209,4 @@ class Channel(Generic[V]):
 
 def _share_fate(sample: Sample[V], twin: Sample[V]) -> None:
     sample.value, sample.reason, sample.withheld = twin.value, twin.reason, twin.withheld
-    sample.flags = twin.flags
+    sample.flags, sample.released = twin.flags, True

@@ -1,12 +1,15 @@
 """What a channel asks of a repair method."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic
 
 from edge_agent.repair.sample import Sample, V
 
 State = dict[str, Any]
 """What was learned, in plain JSON types."""
+
+Progress = Callable[[float], None]
+"""Told the share of a long job that is done, from 0 to 1."""
 
 
 class Method(Generic[V]):

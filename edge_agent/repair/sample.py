@@ -25,7 +25,17 @@ Flag = Literal["late", "unconfirmed", "restamped", "rollover", "reset"]
 class Sample(Generic[V]):
     """`value` starts as `raw`, and differs from it only together with a `reason`."""
 
-    __slots__ = ("decided", "error_range", "flags", "raw", "reason", "time_s", "value", "withheld")
+    __slots__ = (
+        "decided",
+        "error_range",
+        "flags",
+        "raw",
+        "reason",
+        "released",
+        "time_s",
+        "value",
+        "withheld",
+    )
 
     def __init__(self, time_s: float, raw: V, error_range: float | None = None) -> None:
         self.time_s = time_s
@@ -35,7 +45,8 @@ class Sample(Generic[V]):
         self.reason: Reason | None = None
         self.flags: tuple[Flag, ...] = ()
         self.withheld = False
-        self.decided = False
+        self.decided = False  # By its method.
+        self.released = False  # By its channel, after which it never changes.
 
     def repair(self, value: V, reason: Reason) -> None:
         """Replace the value. A repair that lands on the raw value is no repair."""

@@ -1,0 +1,56 @@
+"""Decodes the arrivals of every input, and counts those that cannot be read."""
+
+import math
+import re
+
+from edge_agent.formats import nmea
+from edge_agent.formats.caps import PAYLOAD_BYTES, TOPIC_CHARS
+from edge_agent.formats.decoder import LineDecoder, decode_payload
+from edge_agent.formats.message import Arrival, Message, Unreadable
+from edge_agent.pipeline.counters import Counters
+
+STREAMS = 256  # Inputs, and MQTT topics that carry NMEA. Beyond that the oldest is forgotten.
+# MQTT forbids these in a topic, and a broker hangs up on a client that publishes one.
+_FORBIDDEN_IN_TOPIC = re.compile("[+#\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class Intake:
+    def __init__(self, counters: Counters, near_s: float | None = None) -> None:
+        self._counters = counters
+        self._near_s = near_s
+        self._streams: dict[tuple[str, str | None], LineDecoder] = {}
+
+    def decode(self, arrival: Arrival) -> list[Message]:
+        topic, payload = arrival.topic, arrival.payload
+        try:
+            if topic and (len(topic) > TOPIC_CHARS or _FORBIDDEN_IN_TOPIC.search(topic)):
+                raise Unreadable("its topic is too long or holds a forbidden character", "topic")
+            if len(payload) > PAYLOAD_BYTES:
+                raise Unreadable(f"larger than {PAYLOAD_BYTES} bytes", "payload_size")
+            if topic is None or (payload[:1] == b"$" and nmea.looks_like_nmea(payload)):
+                return self._decode_line(arrival)
+            return [decode_payload(arrival)]
+        except Unreadable as error:
+            self._counters.refuse(topic or arrival.dialect.name, error, payload)
+            passed_on = topic is not None and error.cause not in ("payload_size", "topic")
+            return [Message(arrival, "opaque")] if passed_on else []
+
+    def _decode_line(self, arrival: Arrival) -> list[Message]:
+        key = (arrival.dialect.name, arrival.topic)
+        if key in self._streams:
+            return self._streams[key].decode(arrival)
+        decoder = LineDecoder(arrival.dialect, self._near_s)
+        messages = decoder.decode(arrival)
+        self._streams[key] = decoder
+        if len(self._streams) > STREAMS:
+            messages += self._streams.pop(next(iter(self._streams))).fixes.flush()
+        return messages
+
+    @property
+    def deadline_s(self) -> float:
+        return min((s.fixes.deadline_s for s in self._streams.values()), default=math.inf)
+
+    def flush(self, now_s: float = math.inf) -> list[Message]:
+        """The fixes that have waited until `now_s` for their last sentences."""
+        due = [s.fixes for s in self._streams.values() if s.fixes.deadline_s <= now_s]
+        return [message for fixes in due for message in fixes.flush()]

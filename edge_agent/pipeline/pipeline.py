@@ -1,0 +1,180 @@
+"""Routes each message to its device, and keeps the whole within its caps."""
+
+import json
+import logging
+import math
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+
+from edge_agent.formats.caps import FIELDS
+from edge_agent.formats.encoder import to_json
+from edge_agent.formats.message import Arrival, Message, Result
+from edge_agent.pipeline.counters import Counters
+from edge_agent.pipeline.device import Device
+from edge_agent.pipeline.fields import Field, FieldKey, FieldOpener
+from edge_agent.pipeline.intake import Intake
+from edge_agent.pipeline.rules import Rules
+from edge_agent.repair.method import Progress, State
+from edge_agent.repair.settings import FILE_METHODS
+
+log = logging.getLogger(__name__)
+
+MAX_CHANNELS = 2000
+NAMES_PER_CHANNEL = 16  # Fields that pass untouched are remembered too, at a far smaller cost.
+HELD_BYTES = 2 * 1024 * 1024  # Of payloads that wait for a verdict, on live input.
+
+DeviceKey = tuple[str, str]
+
+
+class Pipeline:
+    def __init__(
+        self,
+        rules: Rules,
+        counters: Counters | None = None,
+        *,
+        max_channels: int = MAX_CHANNELS,
+        learned: Iterable[tuple[FieldKey, str]] = (),
+        near_s: float | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """`learned` is what `learned()` gave. `near_s` dates NMEA that has not yet given a date."""
+        self.counters = counters or Counters()
+        self._intake = Intake(self.counters, near_s)
+        self._max_channels = max_channels
+        self._dormant = dict(learned)  # As JSON text, until the field is seen again.
+        self._opener = FieldOpener(rules, self._recall, progress)
+        self._devices: OrderedDict[DeviceKey, Device] = OrderedDict()  # The idlest first.
+        self._deadlines: dict[Device, float] = {}
+        self._channels = self._names = self._held_bytes = 0
+        methods = [
+            each.get("method") for each in (rules.overrides, *(r.settings for r in rules.rules))
+        ]
+        self._sees_whole_file = any(method in FILE_METHODS for method in methods)
+        self.deadline_s = math.inf
+        """On the steady clock: `tick` has nothing to do before then."""
+
+    def feed(self, arrival: Arrival) -> list[Result]:
+        """Take a line or payload, and return the results now decided."""
+        clock = arrival.clock
+        out = self.tick(clock.steady_s) if clock and clock.steady_s >= self.deadline_s else []
+        for message in self._intake.decode(arrival):
+            out += self.push(message)
+        if arrival.topic is None or arrival.payload[:1] == b"$":
+            self.deadline_s = min(self.deadline_s, self._intake.deadline_s)
+        return out
+
+    def push(self, message: Message) -> list[Result]:
+        """The same for a message that is already decoded."""
+        self.counters.received += 1
+        key, clock = (message.topic, message.device), message.arrival.clock
+        if message.form == "opaque":  # Such as "offline", which must not overtake a reading.
+            passed = Result(message, clock.wall_s if clock else 0.0, [], event=True)
+            return [*self.settle(key), passed]
+        device = self._devices.get(key)
+        if device is None:
+            device = self._devices[key] = Device(" ".join(key).strip(), self._opener)
+            self._channels += 1
+        self._devices.move_to_end(key)
+        names, weight, held_bytes = device.names, len(device.channels) or 1, device.held_bytes
+        out = device.push(message)
+        if device.held or held_bytes:
+            out += self._watch(device, held_bytes, timed=bool(clock) and not self._sees_whole_file)
+        self._count(out)
+        if device.names != names or not names:
+            self._names += device.names - names
+            self._channels += (len(device.channels) or 1) - weight
+            out += self._make_room(key)
+        return out
+
+    def tick(self, now_s: float) -> list[Result]:
+        """Release what has waited long enough, in the order that it fell due."""
+        out: list[Result] = []
+        while True:
+            waiting = sorted(self._deadlines.items(), key=lambda item: item[1])
+            fix_due_s = self._intake.deadline_s
+            self.deadline_s = min(fix_due_s, waiting[0][1] if waiting else math.inf)
+            if self.deadline_s > now_s or self.deadline_s == math.inf:
+                return out
+            for device, due_s in waiting:
+                if due_s <= min(now_s, fix_due_s):
+                    held_bytes = device.held_bytes
+                    out += self._count(
+                        device.expire() + self._watch(device, held_bytes, timed=True)
+                    )
+            if fix_due_s == self.deadline_s:
+                for message in self._intake.flush(fix_due_s):
+                    out += self.push(message)
+
+    def settle(self, key: DeviceKey) -> list[Result]:
+        """Decide now all that one device holds. The key is a message's topic and device."""
+        device = self._devices.get(key)
+        if device is None or not device.held:
+            return []
+        self._held_bytes -= device.held_bytes
+        self._deadlines.pop(device, None)
+        return self._count(device.flush())
+
+    def flush(self) -> list[Result]:
+        """Decide everything. The pipeline can go on afterwards."""
+        out = [result for message in self._intake.flush() for result in self.push(message)]
+        for key in self._devices:
+            out += self.settle(key)
+        return out
+
+    def fields(self) -> Iterator[tuple[FieldKey, Field]]:
+        for (topic, name), device in self._devices.items():
+            for field in device.channels:
+                yield (topic, name, field.name), field
+
+    def learned(self) -> Iterator[tuple[FieldKey, str]]:
+        """What each channel has learned, as JSON text, the idlest first."""
+        room = max(0, self._max_channels - self._channels)
+        yield from list(self._dormant.items())[max(0, len(self._dormant) - room) :]
+        for key, field in self.fields():
+            try:
+                yield key, to_json(field.state())
+            except ValueError:
+                log.warning("%s: %s has learned nothing that can be kept", key[0], key[2])
+
+    def _recall(self, key: FieldKey) -> State | None:
+        text = self._dormant.pop(key, None)
+        return json.loads(text) if text else None
+
+    def _watch(self, device: Device, held_bytes_before: int, *, timed: bool) -> list[Result]:
+        """Account for what the device holds now, and hurry it if that is too much."""
+        out = []
+        grown = device.held_bytes - held_bytes_before
+        if device.held > device.capacity or (timed and self._held_bytes + grown > HELD_BYTES):
+            self.counters.hurried += 1
+            out = device.flush()
+        self._held_bytes += device.held_bytes - held_bytes_before
+        if timed and device.held:
+            self._deadlines[device] = deadline_s = device.deadline_s
+            self.deadline_s = min(self.deadline_s, deadline_s)
+        else:
+            self._deadlines.pop(device, None)
+        return out
+
+    def _make_room(self, key: DeviceKey) -> list[Result]:
+        # A sender that keeps inventing names makes room at its own cost, not its neighbours'.
+        out = self._evict(key) if self._devices[key].names > 2 * FIELDS else []
+        most_names = max(2 * FIELDS, NAMES_PER_CHANNEL * self._max_channels)
+        while self._channels > self._max_channels or self._names > most_names:
+            out += self._evict(next(iter(self._devices)))
+        return out
+
+    def _evict(self, key: DeviceKey) -> list[Result]:
+        out = self.settle(key)
+        device = self._devices.pop(key)
+        self._channels -= len(device.channels) or 1
+        self._names -= device.names
+        self.counters.evicted += 1
+        log.warning("forgetting %s to stay within max_channels = %d", key[0], self._max_channels)
+        return out
+
+    def _count(self, results: list[Result]) -> list[Result]:
+        for result in results:
+            if repairs := result.repairs:
+                self.counters.modified += 1
+                self.counters.withheld += any(cell.sample.withheld for cell in repairs)
+        return results
