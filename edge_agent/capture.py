@@ -1,0 +1,110 @@
+"""The format of `run --record`: all that is needed to reach the live run's decisions again.
+
+A capture is JSON lines. Each start or reload writes a header, then what had been learned by then;
+each arrival is a list. A power cut can leave half a line, which a reader skips and counts.
+
+    {"edge_agent_capture": 1, "inputs": [...], "fields": [...], "max_channels": 2000}
+    {"learned": [TOPIC, DEVICE, FIELD], "state": "..."}
+    [WALL_S, STEADY_S, INPUT, TOPIC or null, RETAIN, STALE, PAYLOAD]
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from edge_agent.config import Config
+from edge_agent.config.sections import DIALECT_CHECKS, read_rule
+from edge_agent.errors import BAD_DATA, Failure
+from edge_agent.formats.message import Arrival, Dialect, Instant, Unreadable
+from edge_agent.pipeline import Counters, Rule
+from edge_agent.pipeline.fields import FieldKey
+from edge_agent.repair.checks import check_table, is_number
+
+VERSION = 1
+MARK = b'{"edge_agent_capture":'
+
+
+@dataclass(slots=True)
+class Start:
+    """The agent started or reloaded here: flush the pipeline, and build another from this."""
+
+    rules: list[Rule]
+    max_channels: int
+    dialects: dict[str, Dialect]
+    learned: list[tuple[FieldKey, str]] = field(default_factory=list)
+
+
+def _line(item: object) -> bytes:
+    return json.dumps(item, separators=(",", ":")).encode() + b"\n"
+
+
+def start_lines(config: Config, learned: Iterable[tuple[FieldKey, str]]) -> Iterator[bytes]:
+    inputs = [
+        {
+            "name": dialect.name,
+            "time": dialect.time,
+            "timezone": dialect.timezone and str(dialect.timezone),
+            "columns": dialect.columns,
+            "gpsd": dialect.gpsd,
+        }
+        for dialect in (each.dialect for each in config.inputs)
+    ]
+    header = {"inputs": inputs, "fields": config.field_tables, "max_channels": config.max_channels}
+    yield _line({"edge_agent_capture": VERSION, **header})
+    for key, state in learned:
+        yield _line({"learned": key, "state": state})
+
+
+def arrival_line(arrival: Arrival) -> bytes:
+    assert arrival.clock
+    payload = arrival.payload.decode(errors="surrogateescape")
+    origin = (arrival.dialect.name, arrival.topic, int(arrival.retain), int(arrival.stale))
+    return _line([*arrival.clock, *origin, payload])
+
+
+def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start | Arrival]:
+    """A `Start` comes whole, just before the first arrival that follows it."""
+    start, announced = Start([], 0, {}), False
+    for number, line in enumerate(lines, 1):
+        try:
+            item = json.loads(line) if line.strip() else {}
+            if isinstance(item, dict):
+                if "edge_agent_capture" in item:
+                    start, announced = _start(item), False
+                elif item and len(start.learned) < start.max_channels:
+                    topic, device, name = item["learned"]
+                    start.learned.append(((topic, device, name), item["state"]))
+                continue
+            arrival = _arrival(item, start)
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            counters.refuse(f"line {number}", Unreadable("not a whole line of a capture"), line)
+            continue
+        if not announced:
+            announced = True
+            yield start
+        yield arrival
+
+
+def _start(header: dict[str, Any]) -> Start:
+    if header["edge_agent_capture"] != VERSION:
+        raise Failure(
+            "this capture was written by a newer edge-agent; upgrade to read it", BAD_DATA
+        )
+    problems: list[str] = []
+    dialects = {}
+    for table in header["inputs"]:
+        gpsd = table.pop("gpsd")
+        dialects[table["name"]] = Dialect(gpsd=gpsd, **check_table(table, DIALECT_CHECKS, problems))
+    rules = [read_rule(table, problems, "field.") for table in header["fields"]]
+    if problems:
+        raise Failure(f"the capture's settings cannot be used: {'; '.join(problems)}", BAD_DATA)
+    return Start(rules, int(header["max_channels"]), dialects)
+
+
+def _arrival(item: Any, start: Start) -> Arrival:
+    wall_s, steady_s, name, topic, retain, stale, text = item
+    if not (is_number(wall_s) and is_number(steady_s) and isinstance(topic, str | None)):
+        raise TypeError(item)
+    payload, clock = text.encode(errors="surrogateescape"), Instant(wall_s, steady_s)
+    return Arrival(start.dialects[name], payload, clock, topic, bool(retain), bool(stale))

@@ -1,0 +1,51 @@
+"""The `edge-agent` command. Each subcommand is a module in `commands`, imported only when used."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from edge_agent import __version__
+from edge_agent.errors import Failure
+from edge_agent.logs import start_logging
+
+COMMANDS = {
+    "run": "repair live readings and publish them",
+    "check": "validate a config and say what it would do",
+    "demo": "run the daemon on a simulated faulty sensor and GPS",
+    "clean": "repair a recording",
+    "report": "show the repairs of a recording as a web page",
+    "ports": "list serial devices by their stable names",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="edge-agent", description="Repairs sensor and GPS readings, and flags every change."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        # Abbreviations would make every new flag a break for somebody's script.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:
+            module = importlib.import_module(f"edge_agent.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(words)
+    start_logging()
+    try:
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except Failure as failure:
+        print(failure, file=sys.stderr)
+        return failure.status
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # As after `| head`. Python would fail again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    return status

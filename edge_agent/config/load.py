@@ -1,0 +1,146 @@
+"""Reads a config file, lays the command's flags over it, and checks the whole."""
+
+import os
+import re
+import socket
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from edge_agent.config import values
+from edge_agent.config.model import Config, Input
+from edge_agent.config.sections import Table, read_input, read_output, read_rule
+from edge_agent.errors import BAD_CONFIG, Failure, problem_list
+from edge_agent.formats.encodings import detect_encoding
+from edge_agent.pipeline import Rules
+from edge_agent.repair.checks import Check, boolean, check_table, expected, positive
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+DEFAULT_PATH = Path("/etc/edge-agent/config.toml")
+FILE_BYTES = 1024 * 1024
+
+
+def _tables(name: str) -> Check:
+    def check(value: Any) -> list[Table]:
+        items = [value] if isinstance(value, dict) else value  # [input] in place of [[input]].
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise ValueError(f"expected one or more [[{name}]] tables")
+        return items
+
+    return check
+
+
+def _table(value: Any) -> Table:
+    if not isinstance(value, dict):
+        raise ValueError("expected one [output] table, in single brackets")
+    return value
+
+
+def _agent_name(value: object) -> str:
+    if not re.fullmatch(r"[\w.-]{1,64}", values.text(value)):
+        raise expected("a short name of letters, digits, dots and dashes", value)
+    return values.text(value)
+
+
+CHECKS: dict[str, Check] = {
+    "name": _agent_name,
+    "state_dir": values.text,
+    "observe": boolean,
+    "record": values.text,
+    "record_mib": positive,
+    "max_channels": values.whole_number(1, 1_000_000, 2000),
+    "input": _tables("input"),
+    "output": _table,
+    "field": _tables("field"),
+}
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(FILE_BYTES + 1)
+    except OSError as error:
+        raise Failure(f"{path}: cannot read the config: {error.strerror}", BAD_CONFIG) from None
+    if len(data) > FILE_BYTES:
+        raise Failure(f"{path}: too large to be a config", BAD_CONFIG)
+    text = data.decode(detect_encoding(data), "replace")
+    text = re.sub(r"\r+\n?", "\n", text).replace("\xa0", " ").rstrip("\x1a")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise problem_list(str(path), [f"not valid TOML: {error}{_hint(text, error)}"]) from None
+
+
+def _hint(text: str, error: Exception) -> str:
+    """The likely mend. The line itself is not shown, since it may hold a secret."""
+    where = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(where[1]) - 1 if where else -1]
+    for pattern, hint in (
+        ("[\u2018\u2019\u201c\u201d\u201e]", 'use straight quotes ("), not curly ones'),
+        (r"=\s*(True|False|TRUE|FALSE|yes|no|on|off)\b", "write true or false, in lower case"),
+        (r"=\s*-?\d+,\d", "write a decimal point, not a comma"),
+        (r'=\s*".*\\', "write a path with backslashes in single quotes"),
+        (r"=\s*[A-Za-z/]", "put text in quotes"),
+        (r"^\s*\w+\s*:", "write key = value"),
+        (r"^\s*\[(input|field)\]", "use double brackets for a table that repeats"),
+    ):
+        if re.search(pattern, line):
+            return f"; {hint}"
+    return ""
+
+
+def load_config(path: Path | None, flags: Table | None = None) -> Config:
+    """`flags` has the shape of the file, and wins over it."""
+    written, flags = read_toml(path) if path else {}, flags or {}
+    table = {**written, **flags}
+    if isinstance(written.get("output"), dict) and "output" in flags:
+        # A login that was meant for one destination must not be sent to another.
+        same = flags["output"].get("to") in (None, written["output"].get("to"))
+        table["output"] = {**(written["output"] if same else {}), **flags["output"]}
+    folder = path.absolute().parent if path else Path.cwd()
+    problems: list[str] = []
+    keys = check_table(table, CHECKS, problems)
+    name = keys.pop("name", None) or re.sub(r"[^\w-]", "_", socket.gethostname().split(".")[0])
+    inputs = _read_inputs(keys.pop("input", []), folder, problems)
+    if not table.get("input"):
+        problems.append("input: missing; add an [[input]] table, or give --from")
+    output = read_output(keys.pop("output", {}), name, folder, problems)
+    tables = keys.pop("field", [])
+    rules = [read_rule(each, problems, f"field[{i}].") for i, each in enumerate(tables)]
+    problems += [
+        f'input[{i}].from: "{each.address}" lies under the output\'s prefix, which is never read'
+        for i, each in enumerate(inputs)
+        if each.broker and output.broker and each.address.startswith(f"{output.prefix}/")
+        if str(each.broker) == str(output.broker)
+    ]
+    if problems:
+        raise problem_list(str(path or "the command line"), problems)
+    for key in keys.keys() & {"state_dir", "record"}:
+        keys[key] = folder / os.path.expanduser(keys[key])
+    return Config(name, inputs, output, Rules(rules), tables, **keys)
+
+
+def _read_inputs(tables: list[Table], folder: Path, problems: list[str]) -> list[Input]:
+    inputs: list[Input] = []
+    names: Counter[str] = Counter()
+    for i, table in enumerate(tables):
+        each = read_input(table, folder, problems, f"input[{i}].")
+        if each is None:
+            continue
+        where = (each.kind, each.address, each.port, each.broker)
+        if any(where == (o.kind, o.address, o.port, o.broker) for o in inputs):
+            problems.append(f"input[{i}].from: an earlier input reads the same source")
+        names[each.name] += 1
+        if names[each.name] > 1:
+            if "name" in table:
+                problems.append(f'input[{i}].name: an earlier input is called "{each.name}" too')
+            numbered = replace(each.dialect, name=f"{each.name}-{names[each.name]}")
+            each = replace(each, dialect=numbered)
+        inputs.append(each)
+    return inputs

@@ -1,0 +1,82 @@
+"""Checks on the single values of a config file."""
+
+import re
+from datetime import timedelta, timezone, tzinfo
+from typing import Any
+
+from edge_agent.formats.caps import TOPIC_CHARS
+from edge_agent.repair.checks import Check, expected, suggestion
+
+_NOT_IN_TOPIC = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise expected("text in quotes", value)
+    return value.strip()
+
+
+def texts(value: object) -> tuple[str, ...]:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+        raise expected('a list such as ["a", "b"]', value)
+    return tuple(map(text, items))
+
+
+def whole_number(low: int, high: int, example: int) -> Check:
+    def check(value: object) -> int:
+        if type(value) is not int:
+            raise expected(f"a whole number such as {example}", value)
+        if not low <= value <= high:
+            raise expected(f"a whole number from {low} to {high}", value)
+        return value
+
+    return check
+
+
+def topic_filter(value: object) -> str:
+    levels = text(value).split("/")
+    plain = [level for level in levels if level != "+"]
+    if levels[-1] == "#":
+        plain.pop()
+    if re.search("[+#]", "".join(plain)) or _is_unfit(text(value)):
+        raise expected('a topic filter such as "sensors/+/state" or "sensors/#"', value)
+    return text(value)
+
+
+def topic_filters(value: object) -> tuple[str, ...]:
+    return tuple(map(topic_filter, texts(value)))
+
+
+def topic(value: object) -> str:
+    name = text(value).strip("/")
+    if not name or re.search(r"[+#]|^\$", name) or _is_unfit(name):
+        raise expected("a topic, with no + or #", value)
+    return name
+
+
+def _is_unfit(name: str) -> bool:
+    return len(name) > TOPIC_CHARS or bool(_NOT_IN_TOPIC.search(name))
+
+
+def time_zone(value: Any) -> tzinfo:
+    """A name such as Europe/Berlin, or UTC, or an offset such as +02:00."""
+    name = text(value)
+    if name.upper() in ("UTC", "Z", "GMT"):
+        return timezone.utc
+    if offset := re.fullmatch(r"(?:UTC)?([+-])([01]?\d):?([0-5]\d)?", name):
+        span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(span if offset[1] == "+" else -span)
+    import zoneinfo  # Only for those who name a zone.
+
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+        if name.lower() in known:
+            return zoneinfo.ZoneInfo(known[name.lower()])
+        hint = suggestion(name, known)
+        advice = (
+            hint if hint.startswith("did") else 'use a name such as "Europe/Berlin", or "+01:00"'
+        )
+        raise ValueError(f'"{name}" is no time zone; {advice}') from None

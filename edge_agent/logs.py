@@ -1,0 +1,68 @@
+"""Logging to standard error that no input can flood or forge."""
+
+import logging
+import os
+import re
+import sys
+from dataclasses import dataclass
+
+PERIOD_S = 60
+# Lines of one kind in a period. A house announces some hundreds of fields when it starts.
+MOST_WARNINGS, MOST_NOTES = 5, 300
+LINE_CHARS = 600
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
+_JOURNAL_PRIORITY = {logging.ERROR: "<3>", logging.WARNING: "<4>"}
+
+
+def printable(text: str) -> str:
+    r"""The text on one line, with nothing in it that a terminal would obey.
+
+    >>> print(printable("a\nb\x1b[2J"))
+    a\nb\x1b[2J
+    """
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+@dataclass(slots=True)
+class _Period:
+    start_s: float
+    count: int = 0
+
+
+class RateLimit(logging.Filter):
+    """Kinds of line are told apart by their format string, so there are only so many."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._periods: dict[tuple[object, object], _Period] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        most = MOST_WARNINGS if record.levelno >= logging.WARNING else MOST_NOTES
+        kind = (record.msg, getattr(record, "cause", None))
+        period = self._periods.setdefault(kind, _Period(record.created))
+        if not 0 <= record.created - period.start_s < PERIOD_S:
+            record.skipped = max(0, period.count - most)
+            period.start_s, period.count = record.created, 0
+        period.count += 1
+        return period.count <= most
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = printable(record.getMessage()[:LINE_CHARS])
+        if skipped := getattr(record, "skipped", 0):
+            line += f" (and {skipped} like it, not shown)"
+        if record.exc_info:
+            line += "\n" + self.formatException(record.exc_info)
+        if "JOURNAL_STREAM" in os.environ and not sys.stderr.isatty():
+            return _JOURNAL_PRIORITY.get(record.levelno, "") + line
+        return f"{record.levelname.lower()}: {line}" if record.levelno > logging.INFO else line
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.addFilter(RateLimit())
+    handler.setFormatter(_Formatter())
+    logger = logging.getLogger("edge_agent")
+    logger.handlers = [handler]
+    logger.setLevel(logging.INFO)
