@@ -7,7 +7,8 @@ import math
 from collections.abc import Sequence
 
 from edge_agent.repair.guard import OUT_OF_REACH
-from edge_agent.repair.position.plane import Plane, rounded
+from edge_agent.repair.position.plane import Plane
+from edge_agent.repair.position.precision import rounded
 from edge_agent.repair.sample import Position, Reason, Sample
 from edge_agent.repair.settings import Settings
 

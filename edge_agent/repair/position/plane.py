@@ -9,7 +9,6 @@ from math import atan2, cos, degrees, hypot, radians, sin
 from edge_agent.repair.sample import Position
 
 EARTH_RADIUS_M = 6_371_008.8  # The mean radius. The ellipsoid differs by under 0.6%.
-FINEST_DECIMALS = 9  # Of a degree: 0.1 mm, finer than any receiver measures.
 
 
 class Plane:
@@ -20,8 +19,8 @@ class Plane:
     >>> plane = Plane((0.0, 179.9995))
     >>> round(plane.point((0.0, -179.9995)).real, 1)
     111.2
-    >>> rounded(plane.position(111.2 + 0j), 4)
-    (0.0, -179.9995)
+    >>> round(plane.position(111.2 + 0j)[1], 4)
+    -179.9995
     """
 
     __slots__ = ("_cos", "_lon", "_sin")
@@ -57,19 +56,3 @@ def distance_m(a: Position, b: Position) -> float:
     111.2
     """
     return abs(Plane(a).point(b))
-
-
-def rounded(position: Position, decimals: int = FINEST_DECIMALS) -> Position:
-    return round(position[0], decimals), round(position[1], decimals)
-
-
-def decimals_of(*positions: Position) -> int:
-    """The fewest decimals that write all these positions, up to `FINEST_DECIMALS`.
-
-    >>> decimals_of((51.4778, -0.0014), (51.47781, -0.0014))
-    5
-    """
-    for decimals in range(FINEST_DECIMALS):
-        if all(round(angle, decimals) == angle for position in positions for angle in position):
-            return decimals
-    return FINEST_DECIMALS

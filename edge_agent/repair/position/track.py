@@ -1,37 +1,258 @@
-"""Repairs runs of fixes that leave the track and come back."""
+"""The `auto` method for positions: publish what fits, and hold a suspect until its story is clear.
 
-from edge_agent.repair.method import Method
-from edge_agent.repair.position.plane import Plane, distance_m, rounded
+Invariants:
+- `_belief` is on track, and is about `_last`, the newest decided fix.
+- Undecided fixes are in `_held` or in `_vague`, never both. Each story has a step per held fix.
+- Only a run that has come back to the track is repaired.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from edge_agent.repair.method import Method, State
+from edge_agent.repair.position.belief import Belief
+from edge_agent.repair.position.detour import cut_detour
+from edge_agent.repair.position.habits import Habits
+from edge_agent.repair.position.hindsight import Error, errors
+from edge_agent.repair.position.plane import Plane, distance_m
+from edge_agent.repair.position.precision import decimals_of, grid_m, rounded
+from edge_agent.repair.position.stories import WRONG, Fix, Step, Story, continued, take
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
 
-SUSPECT_SPEED = 70.0  # In m/s: faster than road traffic.
+FIRST_SPEED_M_S = 15.0  # The standard deviation of a velocity that has not been seen yet.
+PLANE_M = 50_000.0  # Further than this from its origin, the plane is laid anew.
+LONGEST_S = 1e6  # Dead reckoning has forgotten all by then, and its arithmetic stays finite.
+
+CLEAR_LEAD = 4.5  # In nats: odds of 90 to 1 over every story with other verdicts.
+CONFIRMING_FIXES = 3  # This many good fixes in a row settle a story that has no clear lead.
+NEW_TRACK_FIXES = 5  # The look-ahead of a new track. Each fix that bears it out adds one.
+CERTAIN_SIGMAS = 2.0  # An estimated error that is smaller than this may be no error.
+LEAST_REPAIR_M = 1.0
+FLICKER_STEPS = 2.0  # On a coarse grid, rounding alone misses by this many steps.
+
+GAP_INTERVALS = 3  # After this many usual intervals, a receiver may resume with stale positions,
+RESUMING_FIXES = 5  # and shows it only this many fixes later.
+GAPX = 0.5
+OUTAGE_S = 60.0  # A gap longer than this,
+OUTAGE_INTERVALS = 10  # and than this many usual intervals, is never reasoned across.
+CLUMP_SHARE = 0.25  # Fixes closer in time than this share of the usual were stamped on arrival.
+
+VAGUE = 3.0  # A fix is vague if its error range is this many times that of a good fix.
+RANGES_OFF = 2.0  # An error range is a 68% radius, so the true place may be this many away.
 
 
 class Track(Method[Position]):
-    look_ahead = 20
+    look_ahead = 20  # Reflections and stale positions come in runs of up to about this many.
 
     def __init__(self, settings: Settings) -> None:
-        self._last: Sample[Position] | None = None
+        self._settings = settings
+        self._habits = Habits(settings)
+        self._usual_s = 0.0
+        self._last: Sample[Position] = Sample(-math.inf, (0.0, 0.0))
+        self._plane = Plane(self._last.raw)
+        self._belief = Belief(0j)
+        self._support = 0  # The fixes decided since the track began.
         self._held: list[Sample[Position]] = []
+        self._stories: list[Story] = []
+        self._vague: list[Sample[Position]] = []
 
     def push(self, sample: Sample[Position], usual_s: float) -> None:
-        last = self._last or sample
-        elapsed_s = max(sample.time_s - last.time_s, usual_s, 1.0)
-        if distance_m(last.raw, sample.raw) > SUSPECT_SPEED * elapsed_s:
-            self._held.append(sample)
-            if len(self._held) > self.look_ahead:
+        self._usual_s = usual_s
+        newest = (self._held or self._vague or [self._last])[-1]
+        if sample.error_range is not None:
+            self._habits.learn_error_range(sample.error_range)
+        if self._is_outage(sample.time_s - newest.time_s):
+            while self._held or self._vague:
                 self.decide_oldest()
-            return
-        plane = Plane(last.raw)
-        for held in self._held:
-            point = plane.point(sample.raw) * (held.time_s - last.time_s) / elapsed_s
-            held.repair(rounded(plane.position(point)), "speed")
-            held.decided = True
-        self._last, self._held, sample.decided = sample, [], True
+            self._support = 0
+        if newest.time_s == -math.inf:
+            self._plane = Plane(sample.raw)
+            self._advance(sample, Belief(0j, rr=self._habits.noise, vv=FIRST_SPEED_M_S**2))
+        elif self._may_have_stayed(sample):
+            self._vague.append(sample)
+        else:
+            if self._vague:
+                self._settle_vague(sample)
+            self._judge(sample)
+        while len(self._held) > min(self.look_ahead, NEW_TRACK_FIXES + self._support):
+            self._settle_oldest()
 
     def decide_oldest(self) -> None:
-        for held in self._held:
-            held.flag("unconfirmed")
-            self._last, held.decided = held, True
-        self._held = []
+        if self._vague:
+            oldest = self._vague.pop(0)
+            oldest.decided = True
+        elif self._held:
+            oldest = self._held[0]
+            self._settle_oldest()
+        else:
+            return
+        if not oldest.reason:
+            oldest.flag("unconfirmed")
+
+    def repair_late(
+        self,
+        sample: Sample[Position],
+        before: Sequence[Sample[Position]],
+        after: Sequence[Sample[Position]],
+    ) -> None:
+        habits, span_s = self._habits, after[0].time_s - before[-1].time_s
+        if self._is_outage(span_s):
+            return
+        half_s = min(span_s / 2, LONGEST_S)
+        spread = Belief(0j, rr=2 * habits.noise).ahead(half_s, habits.wander).rr
+        tolerance_m = max(habits.tolerance_m(spread, half_s), self._blur_m(sample))
+        cut_detour(sample, before[-1], after[0], tolerance_m, "speed")
+
+    def describe(self) -> dict[str, float]:
+        habits, usual_s = self._habits, min(self._usual_s, LONGEST_S)
+        if not usual_s:
+            return {}
+        spread = self._belief.ahead(usual_s, habits.wander).rr + habits.noise
+        speed, acceleration = self._settings.speed, self._settings.acceleration
+        tolerated = habits.tolerance_m(spread, usual_s) / usual_s / usual_s
+        return {
+            "speed": speed.high if speed else habits.top_speed_m_s,
+            "acceleration": acceleration.high if acceleration else tolerated,
+        }
+
+    def state(self) -> State:
+        return self._habits.state()
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._habits.restore(state)
+
+    def _judge(self, sample: Sample[Position]) -> None:
+        fix = self._fix(self._held[-1] if self._held else self._last, sample)
+        if not self._held:
+            expected, belief = take(self._belief, fix, Step.GOOD, self._habits)
+            if self._fits(sample, fix, expected):
+                self._learn(fix, expected, belief)
+                self._advance(sample, belief)
+                return
+            self._stories = [Story(0.0, b"", self._belief)]
+        self._held.append(sample)
+        self._stories = continued(self._stories, fix, self._habits)
+        if self._is_clear():
+            self._settle(self._stories[0].steps, len(self._held))
+
+    def _fits(self, sample: Sample[Position], fix: Fix, expected: Belief) -> bool:
+        habits, elapsed_s, stretch = self._habits, fix.elapsed_s, 1.0
+        miss_m, stated = abs(fix.point - expected.report), self._settings.speed
+        if stated and abs(fix.point - self._belief.report) > stated.high * elapsed_s:
+            return miss_m <= self._blur_m(sample)
+        if self._is_gap(elapsed_s):  # Much is possible after a gap, but little is reassuring.
+            elapsed_s, stretch = self._usual_s, (elapsed_s / self._usual_s) ** GAPX
+            expected = self._belief.ahead(elapsed_s, habits.wander)
+        tolerance_m = stretch * habits.tolerance_m(expected.rr + habits.noise, elapsed_s)
+        return miss_m <= tolerance_m or miss_m <= self._blur_m(sample)
+
+    def _is_clear(self) -> bool:
+        """Whether more fixes are unlikely to change the verdicts of the best story."""
+        best, *rivals = self._stories
+        resuming = self._is_gap(self._held[0].time_s - self._last.time_s)
+        if best.steps[-1] != Step.GOOD or (resuming and len(self._held) < RESUMING_FIXES):
+            return False
+        confirmed = best.steps.endswith(bytes([Step.GOOD] * CONFIRMING_FIXES))
+        if confirmed and Step.RELOCATED not in best.steps:
+            return True
+        return all(r.cost > best.cost + CLEAR_LEAD or r.verdicts == best.verdicts for r in rivals)
+
+    def _settle_oldest(self) -> None:
+        """Decide the oldest fix, with the rest of its run, by the best story that ends on track."""
+        steps = next(story.steps for story in self._stories if not story.belief.astray)
+        self._settle(steps, 1 + next(i for i, step in enumerate(steps) if step not in WRONG))
+
+    def _settle(self, steps: bytes, count: int) -> None:
+        """Decide the first `count` held fixes as the steps say, and judge the others afresh."""
+        held, self._held, self._stories = self._held, [], []
+        fixes = [self._fix(*pair) for pair in pairwise([self._last, *held])]
+        found = errors(self._belief, fixes, steps, self._habits)
+        decimals = decimals_of(
+            self._last.raw, *(s.raw for i, s in enumerate(held) if i not in found)
+        )
+        intervals_s = [fix.elapsed_s for fix in fixes]
+        jitter_s = max(intervals_s) if min(intervals_s) < CLUMP_SHARE * self._usual_s else 0.0
+        belief, lessons = self._belief, []
+        for index, (sample, fix) in enumerate(zip(held[:count], fixes)):
+            before = belief
+            expected, belief = take(before, fix, Step(steps[index]), self._habits)
+            if not before.astray:  # A run teaches once, however long it is.
+                lessons.append((fix, expected, belief))
+            if steps[index] == Step.RELOCATED:
+                self._support = 0
+            error = found.get(index)
+            if error and self._is_certain(sample, error, belief.velocity * jitter_s):
+                place = before.report - before.offset
+                fast = abs(fix.point - place) > self._habits.top_speed_m_s * fix.elapsed_s
+                value = rounded(self._plane.position(fix.point - error.offset), decimals)
+                sample.repair(value, "speed" if fast else "acceleration")
+            sample.decided = True
+        for lesson in lessons:
+            self._learn(*lesson)
+        self._support += count - 1
+        self._advance(held[count - 1], belief)
+        for sample in held[count:]:
+            self._judge(sample)
+
+    def _is_certain(self, sample: Sample[Position], error: Error, slip: complex) -> bool:
+        """Whether the error is real. A wrong timestamp may move a fix by `slip`, either way."""
+        if (
+            slip
+            and abs((share := error.offset / slip).real) < 1 + CLUMP_SHARE > abs(share.imag) * 5
+        ):
+            return False
+        doubt_m = CERTAIN_SIGMAS * math.sqrt(max(error.variance, 0.0))
+        return abs(error.offset) > max(LEAST_REPAIR_M, doubt_m, self._blur_m(sample))
+
+    def _may_have_stayed(self, sample: Sample[Position]) -> bool:
+        """Whether the fix is a move that its own vagueness explains, as a cell tower's is."""
+        if self._held or len(self._vague) == self.look_ahead or not self._is_vague(sample):
+            return False
+        moved_m = distance_m(self._last.raw, sample.raw)
+        return VAGUE * self._habits.error_range_m < moved_m < RANGES_OFF * (sample.error_range or 0)
+
+    def _settle_vague(self, after: Sample[Position]) -> None:
+        vague, self._vague = self._vague, []
+        for sample in vague:
+            if not self._held and cut_detour(sample, self._last, after, 0.0, "unlikely"):
+                sample.decided = True
+            else:
+                self._judge(sample)
+
+    def _advance(self, sample: Sample[Position], belief: Belief) -> None:
+        if abs(belief.report) > PLANE_M:
+            old, self._plane = self._plane, Plane(sample.raw)
+            report = self._plane.point(old.position(belief.report))
+            second_on = self._plane.point(old.position(belief.report + belief.velocity))
+            belief = belief._replace(report=report, velocity=second_on - report)
+        self._last, self._belief, sample.decided = sample, belief, True
+        self._support += 1
+
+    def _learn(self, fix: Fix, expected: Belief, belief: Belief) -> None:
+        habits = self._habits
+        habits.learn(fix.point - expected.report, expected.rr + habits.noise, abs(belief.velocity))
+
+    def _fix(self, previous: Sample[Position], sample: Sample[Position]) -> Fix:
+        elapsed_s = min(sample.time_s - previous.time_s, LONGEST_S)
+        swerve_s = max(elapsed_s, min(self._usual_s or 1.0, 1.0), 0.01)
+        in_doubt = self._is_gap(elapsed_s) or self._is_vague(sample)
+        return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, in_doubt)
+
+    def _blur_m(self, sample: Sample[Position]) -> float:
+        """The miss that the receiver's good accuracy, or its rounding, accounts for."""
+        good_m = self._habits.error_range_m
+        own_m = good_m if sample.error_range is None else min(sample.error_range, good_m)
+        return max(own_m, FLICKER_STEPS * grid_m(self._last.raw, sample.raw))
+
+    def _is_vague(self, sample: Sample[Position]) -> bool:
+        own_m = sample.error_range
+        return own_m is not None and own_m > VAGUE * self._habits.error_range_m > 0
+
+    def _is_gap(self, elapsed_s: float) -> bool:
+        return 0 < GAP_INTERVALS * self._usual_s < elapsed_s <= OUTAGE_S
+
+    def _is_outage(self, elapsed_s: float) -> bool:
+        return elapsed_s > OUTAGE_S and elapsed_s > OUTAGE_INTERVALS * self._usual_s
