@@ -16,9 +16,10 @@ from edge_agent.batch.trellis import UNREACHED, Trellis, bytes_needed
 from edge_agent.repair.distribution import speed_change
 from edge_agent.repair.method import Progress
 
-# DPC's log probability is within a factor 1 + ε of DP's. Its time and memory grow as 1 / ε.
-EPSILON = 0.25
-MOST_TABLE_BYTES = 2 * memory.GIB  # Larger tables take upwards of ten minutes to fill.
+# DPC's log probability is within a factor 1 + ε of DP's. Its time grows as 1 / ε, and at this
+# value is about DP's. At twice this, the rounding makes the adaptive budget stop short.
+EPSILON = 0.125
+MOST_TABLE_BYTES = memory.GIB  # On any machine, since larger tables take many minutes to fill.
 # Adaptive-DP tries budgets of these shares of the dearest possible repair until δ₀ is among them,
 # and reports this much progress after each. Errors are infrequent, so the last is rarely needed.
 PASSES = ((1 / 64, 0.05), (1 / 16, 0.25), (1 / 4, 0.9), (1, 1))
@@ -54,7 +55,7 @@ def dpc(
     # Leaving all but its last two points alone would beat any start that is more surprising.
     raw = np.cumsum([0, 0, *levels[raw_bins]])
     ceilings = np.minimum(raw + 2 * levels.max(), raw[-1]).tolist()
-    _require_memory(problem, ceilings[-1], "raise resolution, lower error_range")
+    _require_memory(problem, ceilings, int(levels.max()), "error_range")
     trellis = Trellis(lambda i: _surprise_and_cost(problem, levels, i), ceilings, progress)
 
     least_cost = np.minimum.accumulate(trellis.least_loss)
@@ -70,7 +71,7 @@ def _search_budgets(problem: Problem, most: int, progress: Progress) -> tuple[Tr
     """Algorithm 2, which widens the table one step at a time, in a few strides that vectorise."""
     dearest = sum(problem.reaches)
     limits = [min(most, max(NARROWEST_PASS, int(share * dearest))) for share, _ in PASSES]
-    _require_memory(problem, limits[-2], "raise resolution, lower error_range or budget")
+    _cost_ceilings(problem, limits[-2])  # Refuse now what the likely passes would refuse later.
     done = 0.0
     for limit, until in dict(zip(limits, (until for _, until in PASSES))).items():
         trellis = _by_cost(problem, limit, _part(progress, done, until))
@@ -83,12 +84,18 @@ def _search_budgets(problem: Problem, most: int, progress: Progress) -> tuple[Tr
 
 def _by_cost(problem: Problem, most: int, progress: Progress) -> Trellis:
     """Surprise is counted in the finest unit that cannot overflow, so that ties are exact."""
-    _require_memory(problem, most, "raise resolution, lower error_range or budget")
+    ceilings = _cost_ceilings(problem, most)
     surprises = problem.log_probabilities.max() - problem.log_probabilities
     unit = max(surprises.max(), 1.0) * len(problem.points) / UNREACHED
     units = (surprises / unit).astype(np.int32)
-    ceilings = [min(most, cost) for cost in accumulate(problem.reaches)]
     return Trellis(lambda i: _surprise_and_cost(problem, units, i)[::-1], ceilings, progress)
+
+
+def _cost_ceilings(problem: Problem, most: int) -> list[int]:
+    """The most that each start of a repair can cost. Tables too large to hold that are refused."""
+    ceilings = [min(most, cost) for cost in accumulate(problem.reaches)]
+    _require_memory(problem, ceilings, max(problem.reaches), "error_range or budget")
+    return ceilings
 
 
 def _surprise_and_cost(problem: Problem, surprises: Ints, index: int) -> tuple[Ints, Ints]:
@@ -105,9 +112,10 @@ def _moves(problem: Problem, picks: list[int]) -> list[int]:
     return [int(problem.moves(index)[pick]) for index, pick in enumerate(picks)]
 
 
-def _require_memory(problem: Problem, ceiling: int, change: str) -> None:
-    needed = bytes_needed([2 * reach + 1 for reach in problem.reaches], ceiling)
-    memory.require(needed, f'{change}, or use "adaptive-ug" or "scroll-dp"', MOST_TABLE_BYTES)
+def _require_memory(problem: Problem, ceilings: list[int], heaviest: int, lower: str) -> None:
+    needed = bytes_needed([2 * reach + 1 for reach in problem.reaches], ceilings, heaviest)
+    advice = f'raise resolution, lower {lower}, or use "adaptive-ug" or "scroll-dp"'
+    memory.require(needed, advice, MOST_TABLE_BYTES)
 
 
 def _part(progress: Progress, start: float, end: float) -> Progress:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from edge_agent.repair.constraints import Point
 from edge_agent.repair.distribution import BINS_EACH_SIDE, Distribution, speed_change
-from edge_agent.repair.grid import tidy
+from edge_agent.repair.grid import shifted
 from edge_agent.repair.method import Progress
 from edge_agent.repair.sample import Sample
 
@@ -51,16 +51,11 @@ class Problem:
         axes: tuple[Any, ...] = np.ix_(*(self.moves(i) for i in range(last - 2, last + 1)))
         three = self.points[last - 2 : last + 1]
         with np.errstate(all="ignore"):
-            moved = [Point(p.time_s, p.value + moves * self.step) for p, moves in zip(three, axes)]
+            moved = [Point(t, float(x) + moves * self.step) for (t, x), moves in zip(three, axes)]
             position = np.ceil(speed_change(*moved) / self.distribution.width - 0.5 - EDGE)
         # `Distribution.index` for arrays. Unlike `clip`, `fmin` also finds a bin for NaN.
         bins: Floats = np.fmax(-BINS_EACH_SIDE, np.fmin(BINS_EACH_SIDE, position))
         return bins.astype(np.intp) + BINS_EACH_SIDE
-
-    def value(self, index: int, move: int) -> float:
-        """The value after a move, without binary noise where it has digits to spare."""
-        exact = self.points[index].value + move * self.step
-        return tidy(exact) if abs(tidy(exact) - exact) < self.step * 1e-6 else exact
 
 
 class Solution(NamedTuple):
@@ -93,9 +88,9 @@ def error_ranges(samples: Sequence[Sample[float]], common: float) -> list[float]
 
 
 def apply(problem: Problem, solution: Solution, samples: Sequence[Sample[float]]) -> None:
-    for index, move in enumerate(solution.moves):
+    for sample, move in zip(samples, solution.moves):
         if move:
-            samples[index].repair(problem.value(index, move), "unlikely")
+            sample.repair(shifted(sample.raw, move * problem.step), "unlikely")
 
 
 def quietly(share: float) -> None:

@@ -21,6 +21,7 @@ UNREACHED = 2**30  # Any path's loss must be less, so that the two add up within
 CELL_BYTES = 4
 WORKING_TABLES = 6  # Copies alive during one step, beside those that are kept.
 TERM_BYTES = 48  # For each combination of three candidates, while its term is worked out.
+KEPT_TERM_BYTES = 16  # The same while it is kept for tracing, which holds two stretches at most.
 
 Terms = Callable[[int], tuple[Ints, Ints]]
 """The weight and loss that a point adds, indexed by the picks of the two before it and its own.
@@ -67,15 +68,16 @@ class Trellis:
         return picks[::-1]
 
 
-def bytes_needed(candidates: Sequence[int], ceiling: int) -> float:
-    """The most memory that a trellis takes, given how many candidates each point has."""
-    counts, stretch = np.array(candidates, float), _stretch(len(candidates))
-    pairs = counts[:-1] * counts[1:]
-    starts = np.arange(0, len(pairs) - 1, stretch)
-    traced_pairs = np.add.reduceat(pairs, starts).max()
-    traced_triples = np.add.reduceat(pairs[:-1] * counts[2:], starts).max()
-    cells = pairs[stretch - 2 :: stretch].sum() + traced_pairs + WORKING_TABLES * pairs.max()
-    return float(CELL_BYTES * cells * (ceiling + 1) + TERM_BYTES * traced_triples)
+def bytes_needed(candidates: Sequence[int], ceilings: Sequence[int], heaviest: int) -> float:
+    """The most memory that a trellis takes, if no point adds more weight than `heaviest`."""
+    counts, stretch = np.array([1, 1, *candidates], float), _stretch(len(candidates))
+    pairs, triples = counts[1:-1] * counts[2:], counts[:-2] * counts[1:-1] * counts[2:]
+    cells = pairs * (np.array(ceilings) + 1)
+    starts = np.arange(0, len(candidates), stretch)
+    traced = np.add.reduceat(pairs, starts).max() * (min(ceilings[-1], heaviest * stretch) + 1)
+    tables = cells[stretch - 1 :: stretch].sum() + WORKING_TABLES * cells.max() + traced
+    terms = KEPT_TERM_BYTES * np.add.reduceat(triples, starts).max() + TERM_BYTES * triples.max()
+    return float(CELL_BYTES * tables + terms)
 
 
 def _stretch(count: int) -> int:

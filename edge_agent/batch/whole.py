@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 
+import numpy as np
+
 from edge_agent.batch import linear, memory
 from edge_agent.batch.problem import Budget, Problem, Solver, apply, error_ranges, whole_steps
 from edge_agent.repair.checks import SettingsError
@@ -18,6 +20,7 @@ from edge_agent.repair.constraints import (
     remember,
     speed,
 )
+from edge_agent.repair.distribution import Distribution
 from edge_agent.repair.grid import MOST_STEPS, estimate_grid, tidy
 from edge_agent.repair.local import three_sigma
 from edge_agent.repair.method import Method, Progress
@@ -28,6 +31,7 @@ from edge_agent.repair.speed_model import learn_distribution
 SAMPLE_BYTES = 1000  # A held sample and UG's bookkeeping for it, rounded up.
 CHECK_EVERY = 65536  # Samples between looks at whether the recording still fits.
 PROGRESS_STEP = 0.005  # Finer than a percentage shows.
+KERNEL = (0.25, 0.5, 0.25)  # The narrowest that cancels a ripple from one bin to the next.
 
 
 class WholeRecording(Method[float]):
@@ -87,7 +91,7 @@ class Global(WholeRecording):
             return
         raw = points(samples)
         past: tuple[Point, ...] = ()
-        repaired = linear.least_change(raw, limits, self._settings.range)
+        repaired = linear.least_change(raw, limits, self._settings.range, self._report)
         for sample, point, value in zip(samples, raw, repaired):
             sample.repair(value, limits.broken_by(past, point))
             past = remember(past, Point(point.time_s, value))
@@ -110,7 +114,7 @@ class Likeliest(WholeRecording):
         raw, step = points(samples), grid.step(grid.error_range)
         ranges = error_ranges(samples, grid.error_range)
         reaches = [whole_steps(each, step, MOST_STEPS) for each in ranges]
-        problem = Problem(raw, reaches, step, learn_distribution(raw, grid))
+        problem = Problem(raw, reaches, step, _smoothed(learn_distribution(raw, grid)))
         budget = Budget()
         if settings.budget is not None:
             adaptive = settings.method.startswith("adaptive")
@@ -126,6 +130,15 @@ class Likeliest(WholeRecording):
 
 def _first_at_each_time(samples: Sequence[Sample[float]]) -> list[Sample[float]]:
     return [*samples[:1], *(b for a, b in pairwise(samples) if b.time_s > a.time_s)]
+
+
+def _smoothed(distribution: Distribution) -> Distribution:
+    """Each bin shares its count with its neighbours, which the paper does not do.
+
+    An optimiser finds every chance peak of a plain histogram, and spends its budget on reaching it.
+    """
+    counts = np.convolve(distribution.histogram.counts(), KERNEL, "same")
+    return Distribution(distribution.width, counts=counts.tolist())
 
 
 def _estimate_limits(raw: Sequence[Point], window_s: float | None) -> Constraints:

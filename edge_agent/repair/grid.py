@@ -1,5 +1,6 @@
 """The values that a repair may choose from: steps of H within the error range θ."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,7 +28,7 @@ class Grid(NamedTuple):
         reach = self.error_range if error_range is None else error_range
         step = self.step(reach)
         steps = range(1, int(reach / step + 1e-9) + 1)
-        return [tidy(value + sign * j * step) for j in steps for sign in (-1, 1)]
+        return [shifted(value, sign * j * step) for j in steps for sign in (-1, 1)]
 
 
 def tidy(value: float) -> float:
@@ -37,6 +38,17 @@ def tidy(value: float) -> float:
     0.3
     """
     return float(f"{value:.14g}")
+
+
+def shifted(value: float, change: float) -> float:
+    """The sum without binary noise, even where it cancels, unless every digit is needed.
+
+    >>> shifted(0.3, -3 * 0.1)
+    0.0
+    """
+    exact = value + change
+    neat = round(exact, 13 - math.floor(math.log10(max(abs(value), abs(change))))) + 0.0
+    return neat if abs(neat - exact) < 1e-4 * abs(change) else exact
 
 
 def estimate_grid(
