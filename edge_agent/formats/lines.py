@@ -17,7 +17,8 @@ class LineFramer:
     ([], [b'23.456'], [b'24'])
     """
 
-    def __init__(self) -> None:
+    def __init__(self, most_bytes: int = LINE_BYTES) -> None:
+        self._most_bytes = most_bytes
         self._partial = b""
         self._skipping = False
 
@@ -28,10 +29,10 @@ class LineFramer:
             self._partial, self._skipping = b"", False
         if not self._skipping:
             self._partial += rest
-            if len(self._partial) > LINE_BYTES:
+            if len(self._partial) > self._most_bytes:
                 lines.append(self._partial)
                 self._partial, self._skipping = b"", True
-        return [line[: LINE_BYTES + 1] for line in lines if line]
+        return [line[: self._most_bytes + 1] for line in lines if line]
 
     def finish(self) -> list[bytes]:
         """The last line, if the stream ended without a line end."""

@@ -55,6 +55,7 @@ _TABLE = (
 )
 _ROWS = [(re.compile(rf"\b(?:{words})\b"), meaning) for words, meaning in _TABLE]
 _WORD = re.compile(r"kWh|hPa|pH\b|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_BETWEEN_PARTS = re.compile(r"[./](?![^(\[]{0,16}[)\]])")  # But not in a unit: "Wind (km/h)".
 # Parts that say nothing themselves, and leave the meaning to the part before.
 _PLAIN = re.compile(r"(value|val|state|reading|raw|mean|avg)?( ?\d+)?")
 
@@ -70,7 +71,7 @@ def meaning_of(name: str, context: str = "") -> Meaning | None:
     >>> meaning_of("value", "node1/sensor/temperature/state").kind
     'smooth'
     """
-    for part in reversed(re.split(r"[./]", f"{context}/{name}")):
+    for part in reversed(_BETWEEN_PARTS.split(f"{context}/{name}")):
         words = " ".join(_WORD.findall(part)).lower()
         if not _PLAIN.fullmatch(words):
             return next((meaning for pattern, meaning in _ROWS if pattern.search(words)), None)

@@ -10,7 +10,7 @@ from edge_agent.formats.timestamps import EARLIEST_S, parse_time
 
 _NUMBER = r"[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:e[-+]?\d{1,4})?"
 _NOT_FINITE = r"[-+]?(?:nan|inf|infinity|ovf)"  # Arduino's Print writes nan, inf and ovf.
-_UNIT = (
+UNIT = (
     r"%(?:rh)?|[°*º]\s?[cf]?|deg(?:rees)?\s?[cf]?|[cfk]|[hkm]?pa|m?bar|psi|pp[mb]|lu?x|[ckm]?m|in"
     r"|[mk]?(?:[vag]|wh?)|hz|dbm?|m?s|m/s|km/h|rpm|m?l"
 )
@@ -20,7 +20,7 @@ _NO_NUMBER = re.compile(_NOT_FINITE, re.IGNORECASE)
 _PAIR = re.compile(
     r"(?P<key>[^\W\d][\w.()\[\]%°/ -]{0,63}?)\s{0,8}[:=]\s{0,16}(?:"
     r"(?P<moment>\d{4}-\d\d-\d\d[T ][\d:.+Z-]{5,30}|\d\d?:\d\d(?::\d\d)?)"
-    rf"|(?P<number>{_NUMBER}|{_NOT_FINITE})(?:\s?(?:{_UNIT})(?!\s{{0,8}}[:=]))?"
+    rf"|(?P<number>{_NUMBER}|{_NOT_FINITE})(?:\s?(?:{UNIT})(?!\s{{0,8}}[:=]))?"
     r"|(?P<word>(?:[^\W\d]|\d{1,16}[a-df-z])[\w./-]{0,63})"
     r")(?:[\s,;|&]+|$)",
     re.IGNORECASE,

@@ -49,7 +49,7 @@ class Pipeline:
         methods = [
             each.get("method") for each in (rules.overrides, *(r.settings for r in rules.rules))
         ]
-        self._sees_whole_file = any(method in FILE_METHODS for method in methods)
+        self.sees_whole_file = any(method in FILE_METHODS for method in methods)
         self.deadline_s = math.inf
         """On the steady clock: `tick` has nothing to do before then."""
 
@@ -78,7 +78,7 @@ class Pipeline:
         names, weight, held_bytes = device.names, len(device.channels) or 1, device.held_bytes
         out = device.push(message)
         if device.held or held_bytes:
-            out += self._watch(device, held_bytes, timed=bool(clock) and not self._sees_whole_file)
+            out += self._watch(device, held_bytes, timed=bool(clock) and not self.sees_whole_file)
         self._count(out)
         if device.names != names or not names:
             self._names += device.names - names
