@@ -72,7 +72,7 @@ class FieldOpener:
         """None if the field is to pass untouched."""
         lon_key = longitude_key(key, holder) if type(holder) is dict else None
         if lon_key:
-            name = name[: len(name) - len(key)] + _position_name(key)
+            name = name[: len(name) - len(key)] + position_name(key)
         saved = self.recall((message.topic, message.device, name))
         named_range = named_range and (saved or {}).get("named_range") is not False
         settings = self.rules.choose(message, name, position=bool(lon_key), named_range=named_range)
@@ -97,7 +97,7 @@ class FieldOpener:
         return channel
 
 
-def _position_name(lat_key: str) -> str:
+def position_name(lat_key: str) -> str:
     """`lat` gives `position`, and `home_lat` gives `home_position`."""
     return lat_key[: lat_key.lower().rindex("lat")] + "position"
 
