@@ -1,9 +1,9 @@
 """The format of `run --record`: all that is needed to reach the live run's decisions again.
 
-A capture is JSON lines. Each start or reload writes a header, then what had been learned by then;
-each arrival is a list. A power cut can leave half a line, which a reader skips and counts.
+A capture is JSON lines. Each start or reload writes a header, and a start adds what was already
+learned. Each arrival is a list. A power cut can leave half a line, which is skipped and counted.
 
-    {"edge_agent_capture": 1, "inputs": [...], "fields": [...], "max_channels": 2000}
+    {"edge_agent_capture": 1, "reload": false, "inputs": [], "fields": [], "max_channels": 2000}
     {"learned": [TOPIC, DEVICE, FIELD], "state": "..."}
     [WALL_S, STEADY_S, INPUT, TOPIC or null, RETAIN, STALE, PAYLOAD]
 """
@@ -27,11 +27,12 @@ MARK = b'{"edge_agent_capture":'
 
 @dataclass(slots=True)
 class Start:
-    """The agent started or reloaded here: flush the pipeline, and build another from this."""
+    """The agent started here, with a new pipeline, or it reloaded and reconfigured its own."""
 
     rules: list[Rule]
     max_channels: int
     dialects: dict[str, Dialect]
+    reload: bool = False
     learned: list[tuple[FieldKey, str]] = field(default_factory=list)
 
 
@@ -39,7 +40,9 @@ def _line(item: object) -> bytes:
     return json.dumps(item, separators=(",", ":")).encode() + b"\n"
 
 
-def start_lines(config: Config, learned: Iterable[tuple[FieldKey, str]]) -> Iterator[bytes]:
+def start_lines(
+    config: Config, learned: Iterable[tuple[FieldKey, str]], *, reload: bool = False
+) -> Iterator[bytes]:
     inputs = [
         {
             "name": dialect.name,
@@ -51,7 +54,7 @@ def start_lines(config: Config, learned: Iterable[tuple[FieldKey, str]]) -> Iter
         for dialect in (each.dialect for each in config.inputs)
     ]
     header = {"inputs": inputs, "fields": config.field_tables, "max_channels": config.max_channels}
-    yield _line({"edge_agent_capture": VERSION, **header})
+    yield _line({"edge_agent_capture": VERSION, "reload": reload, **header})
     for key, state in learned:
         yield _line({"learned": key, "state": state})
 
@@ -64,13 +67,15 @@ def arrival_line(arrival: Arrival) -> bytes:
 
 
 def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start | Arrival]:
-    """A `Start` comes whole, just before the first arrival that follows it."""
+    """A `Start` comes whole, with all that had been learned."""
     start, announced = Start([], 0, {}), False
     for number, line in enumerate(lines, 1):
         try:
             item = json.loads(line) if line.strip() else {}
             if isinstance(item, dict):
                 if "edge_agent_capture" in item:
+                    if start.dialects and not announced:
+                        yield start
                     start, announced = _start(item), False
                 elif item and len(start.learned) < start.max_channels:
                     topic, device, name = item["learned"]
@@ -99,7 +104,7 @@ def _start(header: dict[str, Any]) -> Start:
     rules = [read_rule(table, problems, "field.") for table in header["fields"]]
     if problems:
         raise Failure(f"the capture's settings cannot be used: {'; '.join(problems)}", BAD_DATA)
-    return Start(rules, int(header["max_channels"]), dialects)
+    return Start(rules, int(header["max_channels"]), dialects, bool(header["reload"]))
 
 
 def _arrival(item: Any, start: Start) -> Arrival:

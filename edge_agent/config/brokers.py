@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from edge_agent.config.model import Broker
 from edge_agent.config.values import text, whole_number
 from edge_agent.repair.checks import Check
+from edge_agent.transports.endpoints import Broker
 
 PASSWORD_VARIABLE = "EDGE_AGENT_PASSWORD"  # For a user named with no other source of password.
 _URL = re.compile(

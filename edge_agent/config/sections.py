@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from edge_agent.config import brokers, values
-from edge_agent.config.model import Input, Output
+from edge_agent.config.model import Output
 from edge_agent.formats.encoder import FORMATS
 from edge_agent.formats.message import Dialect
 from edge_agent.pipeline import Rule
 from edge_agent.pipeline.thinning import Thinning
 from edge_agent.repair import settings
 from edge_agent.repair.checks import Check, boolean, check_table, not_negative, one_of, positive
+from edge_agent.transports.endpoints import Input
 
 Table = Mapping[str, Any]
 
@@ -38,7 +39,7 @@ INPUT_CHECKS: dict[str, Check] = {
 }
 _MQTT_OUTPUT_CHECKS: dict[str, Check] = {
     **brokers.CHECKS,
-    "qos": values.whole_number(0, 2, 1),
+    "qos": values.whole_number(0, 1, 1),
     "bare": boolean,
     "status_topic": lambda value: value if value == "" else values.topic(value),
     "discovery": boolean,

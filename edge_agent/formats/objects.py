@@ -81,8 +81,11 @@ def device_of(body: Body) -> str:
     """
     if DEVICE_KEYS.isdisjoint(body):
         return ""
-    keys = sorted(key for key in DEVICE_KEYS.intersection(body) if _names_a_device(body, key))
-    return ",".join(f"{key}={body[key]}" for key in keys)[:NAME_CHARS]
+    return ",".join(f"{key}={body[key]}" for key in device_keys(body))[:NAME_CHARS]
+
+
+def device_keys(body: Body) -> list[str]:
+    return sorted(key for key in DEVICE_KEYS.intersection(body) if _names_a_device(body, key))
 
 
 def _names_a_device(body: Body, key: str) -> bool:

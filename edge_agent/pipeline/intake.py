@@ -6,7 +6,7 @@ import re
 from edge_agent.formats import nmea
 from edge_agent.formats.caps import PAYLOAD_BYTES, TOPIC_CHARS
 from edge_agent.formats.decoder import LineDecoder, decode_payload
-from edge_agent.formats.message import Arrival, Message, Unreadable
+from edge_agent.formats.message import Arrival, Dialect, Message, Unreadable
 from edge_agent.pipeline.counters import Counters
 
 STREAMS = 256  # Inputs, and MQTT topics that carry NMEA. Beyond that the oldest is forgotten.
@@ -18,7 +18,7 @@ class Intake:
     def __init__(self, counters: Counters, near_s: float | None = None) -> None:
         self._counters = counters
         self._near_s = near_s
-        self._streams: dict[tuple[str, str | None], LineDecoder] = {}
+        self._streams: dict[tuple[Dialect, str | None], LineDecoder] = {}
 
     def decode(self, arrival: Arrival) -> list[Message]:
         topic, payload = arrival.topic, arrival.payload
@@ -36,7 +36,7 @@ class Intake:
             return [Message(arrival, "opaque")] if passed_on else []
 
     def _decode_line(self, arrival: Arrival) -> list[Message]:
-        key = (arrival.dialect.name, arrival.topic)
+        key = (arrival.dialect, arrival.topic)
         if key in self._streams:
             return self._streams[key].decode(arrival)
         decoder = LineDecoder(arrival.dialect, self._near_s)

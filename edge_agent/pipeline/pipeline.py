@@ -121,6 +121,15 @@ class Pipeline:
             out += self.settle(key)
         return out
 
+    def reconfigure(self, rules: Rules, max_channels: int) -> list[Result]:
+        """Decide everything, and go on under new rules with all that was learned."""
+        out = self.flush()
+        self._dormant = dict(self.learned())
+        self._opener.rules, self._max_channels = rules, max_channels
+        self._devices.clear()
+        self._channels = self._names = 0
+        return out
+
     def fields(self) -> Iterator[tuple[FieldKey, Field]]:
         for (topic, name), device in self._devices.items():
             for field in device.channels:

@@ -1,0 +1,66 @@
+"""`edge-agent check`: validate a config, say what it would do, and on request try it."""
+
+import argparse
+import json
+from collections.abc import Iterator
+
+from edge_agent.commands.config_flags import add_config_flags, read_config
+from edge_agent.config import Config
+from edge_agent.errors import UNAVAILABLE
+from edge_agent.logs import printable
+from edge_agent.service.probe import probe
+from edge_agent.service.state import default_directory
+
+PROBE_S = 10.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_flags(parser)
+    parser.add_argument(
+        "--probe",
+        nargs="?",
+        type=float,
+        const=PROBE_S,
+        metavar="SECONDS",
+        help=f"connect to each input and the broker, and wait this long for readings ({PROBE_S:g})",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    config = read_config(args)
+    print("The config is valid. The agent would:")
+    for line in _plan(config):
+        print(f"  {printable(line)}", flush=True)
+    if args.probe is None:
+        return 0
+    findings = probe(config, args.probe)
+    for finding in findings:
+        print(f"{'ok  ' if finding.ok else 'FAIL'} {printable(finding.name)}")
+        for line in finding.lines:
+            print(f"       {printable(line)}")
+    return 0 if all(finding.ok for finding in findings) else UNAVAILABLE
+
+
+def _plan(config: Config) -> Iterator[str]:
+    output = config.output
+    for each in config.inputs:
+        ignored = f", except {', '.join(each.ignore)}" if each.ignore else ""
+        yield f"read {each}{ignored}" + ("" if each.broker else f' as "{each.name}"')
+    yield "repair each field as its name suggests" + ", and set" * bool(config.field_tables)
+    for table in config.field_tables:
+        yield "  " + ", ".join(f"{key} = {json.dumps(value)}" for key, value in table.items())
+    if config.observe:
+        yield "only observe: values go out unchanged"
+    if output.thinning:
+        yield "thin the output after the repair"
+    login = f" as {output.broker.username}" if output.broker and output.broker.username else ""
+    yield f"publish {output.format} to {output}" + (f"/...{login}" if output.broker else "")
+    if output.status_topic:
+        yield f"keep its status on {output.status_topic}"
+    if output.discovery:
+        yield f"announce its fields to Home Assistant under {output.discovery_prefix}/"
+    if output.broker:
+        folder = config.state_dir or default_directory()
+        yield f"queue up to {output.outbox_mib:g} MiB in {folder} while the broker is away"
+    if config.record:
+        yield f"record up to {config.record_mib:g} MiB of input in {config.record}"

@@ -1,0 +1,243 @@
+"""The daemon's loop. One thread owns the pipeline, and sleeps until there is work."""
+
+import logging
+import math
+import secrets
+import signal
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from edge_agent import capture
+from edge_agent.config import Config
+from edge_agent.errors import BAD_CONFIG, Failure
+from edge_agent.formats.encoder import Encoder
+from edge_agent.formats.message import Arrival, Body, Instant, Result
+from edge_agent.pipeline import Counters, Pipeline
+from edge_agent.pipeline.fields import FieldKey
+from edge_agent.pipeline.thinning import Thinner
+from edge_agent.service.recorder import Recorder
+from edge_agent.service.sequence import Sequence
+from edge_agent.service.sources import client_id, open_source, topic_test
+from edge_agent.service.state import StateDirectory, default_directory
+from edge_agent.service.status import Tapering, status_line, status_of
+from edge_agent.service.systemd import Notifier
+from edge_agent.service.uplink import DRAIN_S, MIB, BrokerOutput, StandardOutput
+from edge_agent.transports import clock
+from edge_agent.transports.endpoints import Input
+from edge_agent.transports.poller import Poller
+from edge_agent.transports.source import Source
+
+log = logging.getLogger(__name__)
+
+STATUS_S = (1.0, 60.0)  # The least and the most between a change and the status that shows it.
+SAVE_S = (10.0, 3600.0)  # The same for saving what was learned, which wears an SD card.
+
+
+class Agent:
+    def __init__(self, config: Config, load: Callable[[], Config]) -> None:
+        """`load` reads the config again, on SIGHUP."""
+        self._config, self._load = config, load
+        self._signals: set[int] = set()
+        self._poller, self._notifier, self._counters = Poller(), Notifier(), Counters()
+        signal.set_wakeup_fd(self._poller.wake_fd, warn_on_full_buffer=False)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda number, _: self._signals.add(number))
+
+        # A filter between two pipes keeps nothing unless asked, so that many can run at once.
+        folder = config.state_dir or (default_directory() if config.output.broker else None)
+        self._state = StateDirectory(folder) if folder else None
+        self._identity = self._state.identity if self._state else secrets.token_hex()
+        self._recorder = _open_recorder(config)
+        self._sequence = Sequence(folder)
+        self._output: BrokerOutput | StandardOutput = StandardOutput()
+        if folder and config.output.broker:
+            name = client_id(self._identity, "output")
+            self._output = BrokerOutput(config, folder, name, self._poller, self._counters)
+
+        now_s = self._ticked_s = clock.steady()
+        self._status: Body = {}
+        self._status_timer = Tapering(now_s, *STATUS_S, share=0.05)
+        self._save_timer = Tapering(now_s, *SAVE_S, share=1)
+        self._sources: dict[Input, Source] = {}
+        self._start_pipeline(self._state.load_learned() if self._state else [])
+        self._apply(config)
+
+    def run(self) -> None:
+        """Until SIGTERM or SIGINT, or until every input has ended."""
+        log.info("publishing to %s%s", self._config.output, ", observing" * self._config.observe)
+        self._report()
+        self._notifier.send("READY=1")
+        try:
+            while not self._signals - {signal.SIGHUP} and not self._is_finished():
+                if signal.SIGHUP in self._signals:
+                    self._signals.discard(signal.SIGHUP)
+                    self._reload()
+                self._poller.wait(self._deadline_s())
+                self._step()
+        finally:
+            self._stop()
+
+    def _is_finished(self) -> bool:
+        return all(source.ended for source in self._sources.values())
+
+    def _deadline_s(self) -> float:
+        timers = (self._output, self._notifier, self._status_timer, self._save_timer)
+        deadline_s = min([timer.deadline_s for timer in timers])
+        if self._recorder:
+            deadline_s = min(deadline_s, self._recorder.deadline_s)
+        if self._output.is_busy:  # Its next acknowledgement, or its next commit, ends the wait.
+            return deadline_s
+        sources = [source.deadline_s for source in self._sources.values()]
+        return min(deadline_s, self._pipeline.deadline_s, *sources)
+
+    def _step(self) -> None:
+        now_s, is_busy, caught_up = clock.steady(), self._output.is_busy, True
+        received = self._counters.received
+        for each, source in self._sources.items():
+            # A broker's own queue is short and drops in silence, so it is never kept waiting.
+            if each.broker or not is_busy:
+                self._feed(source.take())
+            caught_up &= bool(each.broker) or source.deadline_s > now_s
+            if source.overflow:
+                self._count_overflow(each, source)
+        if caught_up and now_s >= self._pipeline.deadline_s:
+            self._ticked_s = now_s
+            self._emit(self._pipeline.tick(now_s))
+        if self._status_timer.is_due(now_s):
+            self._report()
+        elif self._status_timer.deadline_s == math.inf and self._status != self._status_now():
+            self._status_timer.touch(now_s)
+        self._output.service(now_s)
+        for source in self._sources.values():
+            source.service(now_s)
+        if self._recorder:
+            self._recorder.service(now_s)
+        self._notifier.service(now_s)
+        if self._state and self._counters.received > received:
+            self._save_timer.touch(now_s)
+        if self._state and self._save_timer.is_due(now_s):
+            self._state.save_learned(self._pipeline.learned())
+
+    def _feed(self, arrivals: list[Arrival]) -> None:
+        for arrival in arrivals:
+            # A replay sees only arrivals, so none may seem to come before a tick that preceded it.
+            if arrival.clock and (early_s := self._ticked_s - arrival.clock.steady_s) > 0:
+                arrival.clock = Instant(arrival.clock.wall_s + early_s, self._ticked_s)
+            if self._recorder:
+                self._recorder.write([capture.arrival_line(arrival)])
+            self._emit(self._pipeline.feed(arrival))
+
+    def _emit(self, results: list[Result]) -> None:
+        for result in results:
+            if self._thinner and not self._thinner.keeps(result):
+                self._counters.thinned += 1
+            else:
+                self._output.send(result, self._encoder.encode(result, self._sequence.take()))
+
+    def _count_overflow(self, each: Input, source: Source) -> None:
+        lost = source.overflow
+        source.overflow -= lost
+        self._counters.drop("overload", lost)
+        log.warning("%s: dropped %d lines that came faster than they could leave", each.name, lost)
+
+    def _status_now(self) -> Body:
+        problems = {each.name: source.health.problem for each, source in self._sources.items()}
+        problems["output"] = self._output.problem
+        known = {name: problem for name, problem in problems.items() if problem}
+        return status_of(self._counters, self._output.queued, known)
+
+    def _report(self) -> None:
+        self._status = self._status_now()
+        self._output.announce(self._status)
+        self._notifier.send(f"STATUS={status_line(self._status)}")
+
+    def _start_pipeline(self, learned: list[tuple[FieldKey, str]]) -> None:
+        config = self._config
+        self._pipeline = Pipeline(
+            config.rules, self._counters, max_channels=config.max_channels, learned=learned
+        )
+        if self._recorder:
+            self._recorder.write(capture.start_lines(config, learned))
+
+    def _apply(self, config: Config) -> None:
+        """Set up what keeps nothing worth saving, and open the inputs that are not yet open."""
+        output = config.output
+        lines, many = output.broker is None, len(config.inputs) > 1
+        self._encoder = Encoder(output.format, output.bare, config.observe, lines, many)
+        self._thinner = Thinner(output.thinning) if output.thinning else None
+        heartbeat_s = output.thinning.heartbeat if output.thinning else math.inf
+        self._status_timer.most_s = max(STATUS_S[1], heartbeat_s if heartbeat_s < math.inf else 0)
+        self._topic_tests = {each: topic_test(config, each) for each in config.inputs}
+        for each in config.inputs:
+            if each not in self._sources:
+                wanted, persistent = partial(self._wants, each), bool(self._state)
+                self._sources[each] = open_source(
+                    each, self._identity, self._poller, wanted, persistent=persistent
+                )
+
+    def _wants(self, each: Input, topic: str) -> bool:
+        return self._topic_tests[each](topic)
+
+    def _reload(self) -> None:
+        old, recorder = self._config, self._recorder
+        self._notifier.send("RELOADING=1")
+        try:
+            new = self._load()
+            if new.state_dir != old.state_dir or bool(new.output.broker) != bool(old.output.broker):
+                raise Failure("a new state_dir or kind of output needs a restart", BAD_CONFIG)
+            if (new.record, new.record_mib) != (old.record, old.record_mib):
+                if recorder:
+                    recorder.service(math.inf)
+                recorder = _open_recorder(new)
+        except Failure as failure:
+            for line in str(failure).splitlines():
+                log.error("%s", line, extra={"cause": hash(line) % 16})
+            log.error("the new config is refused, and the old one goes on")
+        else:
+            self._switch(new, recorder)
+            log.info("the config was reloaded")
+        self._notifier.send("READY=1")
+
+    def _switch(self, new: Config, recorder: Recorder | None) -> None:
+        old, self._config = self._config, new
+        self._close_sources([each for each in self._sources if each not in new.inputs])
+        if recorder is not self._recorder:
+            self._emit(self._pipeline.flush())
+            if self._recorder:
+                self._recorder.close()
+            self._recorder = recorder
+            self._start_pipeline(list(self._pipeline.learned()))
+        elif (new.rules, new.max_channels, new.inputs) != (old.rules, old.max_channels, old.inputs):
+            self._emit(self._pipeline.reconfigure(new.rules, new.max_channels))
+            if recorder:
+                recorder.write(capture.start_lines(new, (), reload=True))
+        if isinstance(self._output, BrokerOutput):
+            self._output.reconfigure(new)
+        self._apply(new)
+
+    def _close_sources(self, inputs: Iterable[Input]) -> None:
+        for each in inputs:
+            source = self._sources.pop(each)
+            self._feed(source.close())
+            if source.overflow:
+                self._count_overflow(each, source)
+
+    def _stop(self) -> None:
+        self._notifier.send("STOPPING=1")
+        # With its input at an end the agent is in no hurry. Told to stop, it stores the rest.
+        until_s = math.inf if self._is_finished() else clock.steady() + DRAIN_S
+        try:
+            self._close_sources(list(self._sources))
+            self._emit(self._pipeline.flush())
+        finally:
+            self._sequence.close()
+            if self._recorder:
+                self._recorder.close()
+            self._output.close(self._status_now(), until_s)
+        if self._state:
+            self._state.save_learned(self._pipeline.learned())
+        log.info("stopped: %s", status_line(self._status_now()))
+
+
+def _open_recorder(config: Config) -> Recorder | None:
+    return Recorder(config.record, round(config.record_mib * MIB)) if config.record else None

@@ -1,0 +1,86 @@
+"""The state directory: its lock, and the file of what each channel has learned.
+
+`learned.jsonl` starts with `{"version": 1}`; each other line is `[[topic, device, field], state]`.
+"""
+
+import errno
+import fcntl
+import hashlib
+import json
+import logging
+import os
+import socket
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from edge_agent.errors import CANNOT_WRITE, UNAVAILABLE, Failure
+from edge_agent.pipeline.fields import FieldKey
+from edge_agent.service.disk import replace_file, set_aside
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
+
+
+def default_directory() -> Path:
+    if given := os.environ.get("STATE_DIRECTORY"):
+        return Path(given.split(":")[0])
+    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return Path(home, "edge-agent")
+
+
+class StateDirectory:
+    """Locked until the process ends. A failing disk is reported, and does not stop the agent."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._learned = path / "learned.jsonl"
+        try:
+            path.mkdir(0o700, parents=True, exist_ok=True)
+            # The directory itself is locked, which works even when no file can be made in it.
+            fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not os.access(path, os.W_OK) and not os.statvfs(path).f_flag & os.ST_RDONLY:
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        except BlockingIOError:
+            raise Failure(
+                f"{path} is in use by another edge-agent; stop that one, or give --state-dir",
+                UNAVAILABLE,
+            ) from None
+        except OSError as error:
+            problem = f"cannot use {path} as the state directory: {error.strerror}"
+            if error.errno not in DISK_TROUBLE:
+                raise Failure(f"{problem}; give another with --state-dir", CANNOT_WRITE) from None
+            log.error("%s; nothing will survive a restart", problem)
+
+    @property
+    def identity(self) -> str:
+        """The same at every start, and different for every other agent, even on a cloned card."""
+        machine = socket.gethostname()
+        with suppress(OSError):
+            machine += Path("/etc/machine-id").read_text()
+        return hashlib.sha256(os.fsencode(f"{machine}{self.path}")).hexdigest()
+
+    def load_learned(self) -> list[tuple[FieldKey, str]]:
+        learned = []
+        try:
+            with self._learned.open(encoding="utf-8") as file:
+                if (version := json.loads(file.readline())["version"]) != VERSION:
+                    raise ValueError(f"it has version {version}, from a newer edge-agent")
+                for line in file:
+                    (topic, device, name), state = json.loads(line)
+                    learned.append(((topic, device, name), json.dumps(dict(state))))
+        except FileNotFoundError:
+            pass
+        except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
+            set_aside(self._learned, error)
+        return learned
+
+    def save_learned(self, learned: Iterable[tuple[FieldKey, str]]) -> None:
+        lines = (f"[{json.dumps(key)},{state}]\n" for key, state in learned)
+        try:
+            replace_file(self._learned, chain([f'{{"version": {VERSION}}}\n'], lines))
+        except OSError as error:
+            log.error("cannot save what was learned to %s: %s", self._learned, error.strerror)

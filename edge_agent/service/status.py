@@ -1,0 +1,55 @@
+"""What the agent says of itself, and how often."""
+
+import math
+from collections.abc import Mapping
+
+from edge_agent import __version__
+from edge_agent.formats.message import Body
+from edge_agent.logs import printable
+from edge_agent.pipeline import Counters
+
+
+class Tapering:
+    """A deadline that follows activity: soon after the start, when someone is watching or little
+    is yet learned, and seldom once the agent has run for long. An idle agent has none."""
+
+    def __init__(self, start_s: float, least_s: float, most_s: float, share: float) -> None:
+        self.most_s = most_s
+        self.deadline_s = math.inf
+        self._start_s, self._least_s, self._share = start_s, least_s, share
+
+    def touch(self, now_s: float) -> None:
+        if self.deadline_s == math.inf:
+            wait_s = self._share * (now_s - self._start_s)
+            self.deadline_s = now_s + max(self._least_s, min(wait_s, self.most_s))
+
+    def is_due(self, now_s: float) -> bool:
+        due = now_s >= self.deadline_s
+        if due:
+            self.deadline_s = math.inf
+        return due
+
+
+def status_of(counters: Counters, queued: int, problems: Mapping[str, str]) -> Body:
+    return {
+        "online": True,
+        "version": __version__,
+        "received": counters.received,
+        "modified": counters.modified,
+        "withheld": counters.withheld,
+        "unreadable": counters.unreadable,
+        "queued": queued,
+        "dropped": counters.dropped,
+        "thinned": counters.thinned,
+        "evicted": counters.evicted,
+        "hurried": counters.hurried,
+        "causes": dict(counters.causes),
+        "problems": dict(problems),
+    }
+
+
+def status_line(status: Body) -> str:
+    """The same, as `systemctl status` shows it."""
+    names = ("received", "modified", "withheld", "unreadable", "queued", "dropped")
+    counts = ", ".join(f"{status[name]} {name}" for name in names)
+    return printable("; ".join([counts, *(f"{k}: {v}" for k, v in status["problems"].items())]))

@@ -1,0 +1,198 @@
+"""Where results go: through the outbox to a broker, or to standard output."""
+
+import logging
+import math
+import sys
+from pathlib import Path
+
+from edge_agent.config import Config
+from edge_agent.formats.encoder import restamp, to_json
+from edge_agent.formats.message import Body, Result
+from edge_agent.pipeline import Counters
+from edge_agent.service.discovery import Discovery
+from edge_agent.service.outbox import CLOCK_STEP_S, Outbox
+from edge_agent.transports import clock
+from edge_agent.transports.mqtt_sink import MqttSink
+from edge_agent.transports.poller import Poller
+
+log = logging.getLogger(__name__)
+
+MIB = 1024 * 1024
+OFFLINE = b'{"online":false}'
+BUSY_BACKLOG = 256  # Streams are not read while this many wait for a broker that is answering.
+# Some brokers refuse a message by hanging up. One that is sent alone, and cuts the connection
+# within `HANG_UP_S` this many times running, counts as refused.
+STRIKES = 4
+HANG_UP_S = 2
+DRAIN_S = 2  # At exit, the longest wait for the next acknowledgement.
+
+
+def _skew_s(result: Result) -> float | None:
+    stamped = result.message.arrival.clock
+    is_ours = result.by_arrival and result.message.form != "opaque"
+    return stamped.wall_s - stamped.steady_s if stamped and is_ours else None
+
+
+class StandardOutput:
+    """Blocks when its reader does, and so holds the inputs back."""
+
+    deadline_s = math.inf
+    is_busy = False
+    queued = 0
+    problem = None
+
+    def send(self, result: Result, payloads: list[tuple[str, bytes]]) -> None:
+        skew_s, (wall_s, steady_s) = _skew_s(result), clock.now()
+        shift_s = 0.0 if skew_s is None else wall_s - steady_s - skew_s
+        for _, payload in payloads:
+            line = restamp(payload, shift_s) if abs(shift_s) > CLOCK_STEP_S else payload
+            sys.stdout.buffer.write(line + b"\n")
+
+    def service(self, now_s: float) -> None:
+        sys.stdout.buffer.flush()
+
+    def announce(self, status: Body) -> None:
+        """A status would be mistaken for a reading here."""
+
+    def close(self, status: Body, until_s: float) -> None:
+        sys.stdout.buffer.flush()
+
+
+class BrokerOutput:
+    def __init__(
+        self, config: Config, folder: Path, client_id: str, poller: Poller, counters: Counters
+    ) -> None:
+        self._client_id = client_id
+        self._poller = poller
+        self._counters = counters
+        self._outbox = Outbox(folder / "outbox.sqlite", 0, counters)
+        self._status: Body = {"online": True}
+        self._status_due = False
+        self._sent_s = 0.0
+        self._careful_until = 0  # Entries up to this id are sent one at a time.
+        self._strikes = (0, 0)  # An entry's id, and its count.
+        self._start(config)
+        if self.queued:
+            log.info("%d messages wait in the outbox from an earlier run", self.queued)
+
+    def _start(self, config: Config) -> None:
+        self._config, self._output = config, config.output
+        assert self._output.broker
+        will = (self._output.status_topic, OFFLINE) if self._output.status_topic else None
+        self._outbox.cap_bytes = round(self._output.outbox_mib * MIB)
+        self._discovery = Discovery(config) if self._output.discovery else None
+        self._sink = MqttSink(self._output.broker, self._client_id, self._poller, self, will)
+
+    def reconfigure(self, config: Config) -> None:
+        """What waits in the outbox keeps its topic, and goes to the new broker."""
+        if (config.output, config.name) != (self._output, self._config.name):
+            self._hang_up(self._status, clock.steady() + DRAIN_S)
+            self._outbox.rewind()
+            self._start(config)
+
+    @property
+    def queued(self) -> int:
+        return len(self._outbox)
+
+    @property
+    def problem(self) -> str | None:
+        return self._sink.health.problem
+
+    @property
+    def is_busy(self) -> bool:
+        return self._outbox.backlog > BUSY_BACKLOG and self._sink.unanswered > 0
+
+    @property
+    def deadline_s(self) -> float:
+        return min(self._sink.deadline_s, self._outbox.deadline_s)
+
+    def send(self, result: Result, payloads: list[tuple[str, bytes]]) -> None:
+        if self._discovery:
+            for topic, payload in self._discovery.describe(result):
+                self._outbox.put(topic, payload, True, None)
+        retain, skew_s = result.message.arrival.retain, _skew_s(result)
+        for topic, payload in payloads:
+            self._outbox.put(f"{self._output.prefix}/{topic}", payload, retain, skew_s)
+
+    def announce(self, status: Body) -> None:
+        self._status, self._status_due = status, True
+
+    def service(self, now_s: float) -> None:
+        self._outbox.note_clock()
+        self._pump(now_s)
+        self._sink.service(now_s)
+        if now_s >= self._outbox.deadline_s:
+            self._outbox.commit(now_s)
+
+    def _pump(self, now_s: float) -> None:
+        sink = self._sink
+        if self._status_due and sink.has_room:
+            self._publish_status(self._status)
+        while sink.has_room and not (self._careful_until and sink.unanswered):
+            if (entry := self._outbox.take()) is None:
+                return
+            self._sent_s = now_s
+            if entry.id > self._careful_until:
+                self._careful_until = 0
+            sink.publish(entry.topic, entry.payload, self._output.qos, bool(entry.retain), entry.id)
+
+    def _publish_status(self, status: Body) -> None:
+        self._status_due = False
+        if self._output.status_topic:
+            self._sink.publish(self._output.status_topic, to_json(status).encode(), 1, True)
+
+    def on_connected(self) -> None:
+        self._status_due = True
+        if self._discovery:  # A broker that restarted may have lost what it retained.
+            self._discovery.forget()
+
+    def on_answer(self, token: int | None, refusal: str | None) -> None:
+        entry = None if token is None else self._outbox.done(token)
+        if refusal:
+            topic = entry.topic if entry else self._output.status_topic
+            if entry:
+                self._counters.drop("refused")
+            log.error("the broker refused a message on %s: %s", topic, refusal)
+
+    def on_lost(self, postponed: bool) -> None:
+        unanswered = self._outbox.unanswered
+        if unanswered and not postponed and clock.steady() - self._sent_s < HANG_UP_S:
+            suspect = unanswered[0].id
+            if suspect <= self._careful_until:
+                self._strikes = (
+                    suspect,
+                    1 + (self._strikes[1] if self._strikes[0] == suspect else 0),
+                )
+                if self._strikes[1] >= STRIKES:
+                    self.on_answer(suspect, "it hangs up whenever it is sent this one")
+            self._careful_until = max(self._careful_until, unanswered[-1].id)
+        self._outbox.rewind()
+
+    def close(self, status: Body, until_s: float) -> None:
+        """Send while the broker keeps answering, until `until_s`. Then store what is left."""
+        try:
+            queued, quiet_s = self.queued, clock.steady() + DRAIN_S
+            while self.queued and not self.problem and clock.steady() < min(until_s, quiet_s):
+                self.service(clock.steady())
+                self._poller.wait(min(self.deadline_s, until_s, quiet_s))
+                if self.queued < queued:
+                    queued, quiet_s = self.queued, clock.steady() + DRAIN_S
+            self._hang_up(status, clock.steady() + DRAIN_S / 2)
+        finally:
+            self._outbox.close()
+        if self.queued:
+            log.warning("%d messages wait in the outbox for the next start", self.queued)
+
+    def _hang_up(self, status: Body, until_s: float) -> None:
+        """A clean disconnection sends no will, so the last status is published by hand."""
+        sink = self._sink
+        if sink.health.is_up:
+            dropped = self._counters.dropped
+            self._publish_status(
+                {**status, "online": False, "queued": self.queued, "dropped": dropped}
+            )
+            sink.service(clock.steady())
+        while sink.unanswered and clock.steady() < until_s:
+            self._poller.wait(until_s)
+            sink.service(clock.steady())
+        sink.close()

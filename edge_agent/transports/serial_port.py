@@ -1,0 +1,95 @@
+"""A serial port, or a pyserial URL such as socket://host:port."""
+
+import errno
+import logging
+import os
+import re
+import socket
+import termios
+from collections.abc import Iterator
+
+import serial
+
+from edge_agent.transports.health import keep_alive, network_problem
+from edge_agent.transports.streams import CHUNK_BYTES, Interrupted, StreamSource
+
+log = logging.getLogger(__name__)
+
+BITS_PER_BYTE = 10  # With its start and stop bits.
+# A byte that comes this soon after opening is in the middle of a line: USB adapters pass bytes on
+# every 16 ms.
+MID_LINE_S = 0.025
+POLL_S = 0.5  # Only for URLs that have no file descriptor to wait on.
+
+_BUSY = "another program has it, often gpsd or ModemManager; stop that, or use gpsd://localhost"
+_ADVICE = {
+    errno.ENOENT: "no such device; plug it in, or see `edge-agent ports` for its name",
+    errno.EACCES: "permission denied; add the user to the group that owns it, usually dialout",
+    errno.EPERM: "forbidden by the service's DeviceAllow; add this kind of device there",
+    errno.EBUSY: _BUSY,
+    errno.EAGAIN: _BUSY,
+}
+
+
+class SerialSource(StreamSource):
+    def _byte_s(self) -> float:
+        return BITS_PER_BYTE / self._source.baud
+
+    def _chunks(self) -> Iterator[bytes]:
+        with self._open() as port:
+            try:
+                yield from self._wait_on(port) if _has_fd(port) else self._poll(port)
+            except (OSError, termios.error):
+                raise Interrupted(
+                    "it was unplugged or hung up, or another program reads it"
+                ) from None
+
+    def _open(self) -> serial.SerialBase:
+        source = self._source
+        try:
+            return serial.serial_for_url(source.address, source.baud, timeout=0, exclusive=True)
+        except (OSError, ValueError, termios.error) as error:
+            raise Interrupted(_problem(error)) from None
+
+    def _wait_on(self, port: serial.SerialBase) -> Iterator[bytes]:
+        fd = port.fileno()
+        if self._source.address.startswith("socket://"):
+            with socket.socket(fileno=os.dup(fd)) as sock:
+                keep_alive(sock)
+        # The tail of "23.456" is a valid number, so the line under way has to be skipped.
+        mid_line = "://" not in self._source.address and self._readable(fd, MID_LINE_S)
+        self.health.up()
+        while self._readable(fd):
+            chunk = port.read(CHUNK_BYTES)
+            if mid_line and not chunk.startswith((b"$", b"{")):  # Those two show if they are cut.
+                tail, *rest = re.split(rb"[\r\n]", chunk, maxsplit=1)
+                if not rest:
+                    continue
+                log.info("%s: skipped the line under way, ending %r", self._source.name, tail[-40:])
+                chunk = rest[0]
+            mid_line = False
+            yield chunk
+
+    def _poll(self, port: serial.SerialBase) -> Iterator[bytes]:
+        port.timeout = POLL_S
+        self.health.up()
+        while True:
+            yield port.read(max(1, getattr(port, "in_waiting", 0)))
+
+
+def _has_fd(port: serial.SerialBase) -> bool:
+    try:
+        port.fileno()
+    except OSError:
+        return False
+    return True
+
+
+def _problem(error: Exception) -> str:
+    """pyserial wraps the system's error in its own."""
+    cause = error.__context__ or error
+    if isinstance(cause, socket.gaierror | ConnectionError | TimeoutError):
+        return network_problem(cause, "the serial server")
+    if isinstance(cause, termios.error):
+        return "it is not a serial port; to repair a file, use `edge-agent clean`"
+    return _ADVICE.get(getattr(cause, "errno", 0), str(error))

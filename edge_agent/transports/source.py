@@ -1,0 +1,30 @@
+"""What the agent asks of an input."""
+
+from typing import Protocol
+
+from edge_agent.formats.message import Arrival
+from edge_agent.transports.health import Health
+
+
+class Source(Protocol):
+    """Every method is called from the thread that owns the poller, and none blocks for long."""
+
+    health: Health
+    overflow: int  # Lines lost because the agent could not keep up. The agent resets it.
+
+    @property
+    def ended(self) -> bool:
+        """Whether nothing more will ever arrive."""
+
+    @property
+    def deadline_s(self) -> float:
+        """When it next needs `take` and `service`, on the steady clock."""
+
+    def take(self) -> list[Arrival]:
+        """Some of what has arrived, oldest first."""
+
+    def service(self, now_s: float) -> None:
+        """Write what is pending, and retry or ping if it is time."""
+
+    def close(self) -> list[Arrival]:
+        """Stop, and hand over all that has arrived."""

@@ -1,0 +1,163 @@
+"""Inputs that are streams of lines. Each has a thread, which stamps lines as they arrive even
+while the agent is busy with a slow disk."""
+
+import math
+import os
+import select
+import socket
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from edge_agent.formats.lines import LineFramer
+from edge_agent.formats.message import Arrival, Instant
+from edge_agent.transports import clock
+from edge_agent.transports.endpoints import Input
+from edge_agent.transports.health import Health, keep_alive, network_problem
+
+CHUNK_BYTES = 16 * 1024
+INBOX_BYTES = 256 * 1024  # Twenty seconds of a serial port at 115,200 baud.
+LINE_OVERHEAD_BYTES = 200  # What Python spends on each waiting line.
+BATCH = 32  # Lines handed over at a time, so that the output is served in between.
+LONGEST_RETRY_S = 5
+CONNECT_S = 5
+CLOSE_S = 1
+
+
+class Interrupted(Exception):
+    """The stream broke, for the reason given, and is worth opening again."""
+
+
+class StreamSource:
+    """A subclass supplies `_chunks`, and ends it only when the stream is over for good."""
+
+    patience_s: float | None = 2.0  # How long a line waits for room before it is dropped.
+
+    def __init__(self, source: Input, wake: Callable[[], None]) -> None:
+        self.health = Health(f"{source.name} ({source})", LONGEST_RETRY_S)
+        self.overflow = 0
+        self._source = source
+        self._wake = wake
+        self._inbox: deque[Arrival] = deque()
+        self._inbox_bytes = 0
+        self._room = threading.Condition()
+        self._last_read_s = clock.steady()
+        self._finished = False
+        self._stopping = threading.Event()
+        self._stop_fd, self._stop_signal_fd = os.pipe()
+        self._thread = threading.Thread(target=self._run, name=source.name, daemon=True)
+        self._thread.start()
+
+    def _chunks(self) -> Iterator[bytes]:
+        raise NotImplementedError
+
+    def _byte_s(self) -> float:
+        """How long a byte takes on the wire."""
+        return 0.0
+
+    def _readable(self, fd: int, timeout_s: float | None = None) -> bool:
+        """Wait for data. False if there is none by the timeout, or by the time of `close`."""
+        return fd in select.select([fd, self._stop_fd], [], [], timeout_s)[0]
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            framer = LineFramer()  # Half a line from a broken stream must not join the next.
+            try:
+                for chunk in self._chunks():
+                    self._deliver(framer.feed(chunk))
+                    if self._stopping.is_set():
+                        break
+                else:
+                    if not self._stopping.is_set():
+                        self._deliver(framer.finish())
+                break
+            except Interrupted as problem:
+                wait_s = self.health.down(str(problem))
+                self._wake()
+                self._stopping.wait(wait_s)
+        self._finished = True
+        self._wake()
+
+    def _deliver(self, lines: list[bytes]) -> None:
+        if not lines:
+            return
+        # Lines that come in one read were sent one after another, and are dated so.
+        wall_s, steady_s = clock.now()
+        behind = total = sum(map(len, lines))
+        byte_s = min(self._byte_s(), (steady_s - self._last_read_s) / total)
+        self._last_read_s = steady_s
+        with self._room:
+            if not self._room.wait_for(self._has_room, self.patience_s):
+                self.overflow += len(lines)
+                return
+            for line in lines:
+                behind -= len(line)
+                moment = Instant(wall_s - behind * byte_s, steady_s - behind * byte_s)
+                self._inbox.append(Arrival(self._source.dialect, line, moment))
+            self._inbox_bytes += total + LINE_OVERHEAD_BYTES * len(lines)
+        self._wake()
+
+    def _has_room(self) -> bool:
+        return self._inbox_bytes < INBOX_BYTES or self._stopping.is_set()
+
+    @property
+    def ended(self) -> bool:
+        return self._finished and not self._inbox
+
+    @property
+    def deadline_s(self) -> float:
+        return 0.0 if self._inbox else math.inf
+
+    def take(self) -> list[Arrival]:
+        if not self._inbox:
+            return []
+        with self._room:
+            taken = [self._inbox.popleft() for _ in range(min(BATCH, len(self._inbox)))]
+            self._inbox_bytes -= sum(len(each.payload) + LINE_OVERHEAD_BYTES for each in taken)
+            self._room.notify()
+        return taken
+
+    def service(self, now_s: float) -> None:
+        """The thread does it all."""
+
+    def close(self) -> list[Arrival]:
+        self._stopping.set()
+        os.close(self._stop_signal_fd)
+        with self._room:
+            self._room.notify()
+        self._thread.join(CLOSE_S)
+        if not self._thread.is_alive():
+            os.close(self._stop_fd)
+        with self._room:
+            return list(self._inbox)
+
+
+class StdinSource(StreamSource):
+    patience_s = None  # A pipe's writer can wait, so nothing need be dropped.
+
+    def _chunks(self) -> Iterator[bytes]:
+        self.health.is_up = True
+        try:
+            while self._readable(0) and (chunk := os.read(0, CHUNK_BYTES)):
+                yield chunk
+        except OSError as error:
+            raise Interrupted(f"cannot be read: {error.strerror}") from None
+
+
+class GpsdSource(StreamSource):
+    def _chunks(self) -> Iterator[bytes]:
+        try:
+            address = (self._source.address, self._source.port)
+            with closing(socket.create_connection(address, CONNECT_S)) as sock:
+                keep_alive(sock)
+                sock.sendall(b'?WATCH={"enable":true,"json":true};\n')
+                self.health.up()
+                while self._readable(sock.fileno()):
+                    if not (chunk := sock.recv(CHUNK_BYTES)):
+                        raise Interrupted("gpsd closed the connection")
+                    yield chunk
+        except OSError as error:
+            raise Interrupted(network_problem(error, "gpsd")) from None
+        except UnicodeError:
+            raise Interrupted("that is not a host name") from None
