@@ -16,9 +16,9 @@ from edge_agent.batch.trellis import UNREACHED, Trellis, bytes_needed
 from edge_agent.repair.distribution import speed_change
 from edge_agent.repair.method import Progress
 
-# DPC's log probability is within a factor 1 + ε of DP's. Its time grows as 1 / ε, and at this
-# value is about DP's. At twice this, the rounding makes the adaptive budget stop short.
-EPSILON = 0.125
+# DPC's log probability is within a factor 1 + ε of DP's. Its time grows as 1 / ε, and at half
+# this value it is no quicker than DP.
+EPSILON = 0.25
 MOST_TABLE_BYTES = memory.GIB  # On any machine, since larger tables take many minutes to fill.
 # Adaptive-DP tries budgets of these shares of the dearest possible repair until δ₀ is among them,
 # and reports this much progress after each. Errors are infrequent, so the last is rarely needed.
@@ -56,9 +56,17 @@ def dpc(
     raw = np.cumsum([0, 0, *levels[raw_bins]])
     ceilings = np.minimum(raw + 2 * levels.max(), raw[-1]).tolist()
     _require_memory(problem, ceilings, int(levels.max()), "error_range")
-    trellis = Trellis(lambda i: _surprise_and_cost(problem, levels, i), ceilings, progress)
 
-    least_cost = np.minimum.accumulate(trellis.least_loss)
+    # What rounding took off goes in the loss's low digits, to choose between repairs of one cost.
+    one_step = UNREACHED // (sum(problem.reaches) + 1)
+    rests = ((surprises / level - levels + 0.5) * (one_step // len(points))).astype(np.int32)
+
+    def terms(index: int) -> tuple[Ints, Ints]:
+        bins = problem.bins(index)
+        return levels[bins], rests[bins] + one_step * _costs(problem, index)
+
+    trellis = Trellis(terms, ceilings, progress)
+    least_cost = np.minimum.accumulate(trellis.least_loss // one_step)
     most = min(budget.most, sum(problem.reaches))
     least_surprise = np.searchsorted(-least_cost, -np.arange(most + 1))
     chosen = budget.most
@@ -88,7 +96,12 @@ def _by_cost(problem: Problem, most: int, progress: Progress) -> Trellis:
     surprises = problem.log_probabilities.max() - problem.log_probabilities
     unit = max(surprises.max(), 1.0) * len(problem.points) / UNREACHED
     units = (surprises / unit).astype(np.int32)
-    return Trellis(lambda i: _surprise_and_cost(problem, units, i)[::-1], ceilings, progress)
+
+    def terms(index: int) -> tuple[Ints, Ints]:
+        bins = problem.bins(index)
+        return np.broadcast_to(_costs(problem, index), bins.shape), units[bins]
+
+    return Trellis(terms, ceilings, progress)
 
 
 def _cost_ceilings(problem: Problem, most: int) -> list[int]:
@@ -98,14 +111,8 @@ def _cost_ceilings(problem: Problem, most: int) -> list[int]:
     return ceilings
 
 
-def _surprise_and_cost(problem: Problem, surprises: Ints, index: int) -> tuple[Ints, Ints]:
-    """What a point adds to each, for every move of it and the two points before it."""
-    costs = np.abs(problem.moves(index)).astype(np.int32)
-    if index >= 2:
-        surprise = surprises[problem.bins(index)]
-    else:
-        surprise = np.zeros((1, len(problem.moves(0)) if index else 1, len(costs)), np.int32)
-    return surprise, np.broadcast_to(costs, surprise.shape)
+def _costs(problem: Problem, index: int) -> Ints:
+    return np.abs(problem.moves(index)).astype(np.int32)
 
 
 def _moves(problem: Problem, picks: list[int]) -> list[int]:

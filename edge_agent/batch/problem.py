@@ -47,7 +47,13 @@ class Problem:
         return np.where(order % 2, -(order + 1) // 2, order // 2)
 
     def bins(self, last: int) -> Ints:
-        """The bin of the speed change over three points, for every combination of their moves."""
+        """The bin of the speed change over three points, for every combination of their moves.
+
+        The first two points end no speed change. They get the likeliest bin, which costs nothing.
+        """
+        if last < 2:
+            shape = (1, len(self.moves(0)) if last else 1, len(self.moves(last)))
+            return np.full(shape, self.log_probabilities.argmax())
         axes: tuple[Any, ...] = np.ix_(*(self.moves(i) for i in range(last - 2, last + 1)))
         three = self.points[last - 2 : last + 1]
         with np.errstate(all="ignore"):

@@ -60,7 +60,7 @@ def estimate_grid(
     steps = sorted(tidy(abs(b - a)) for a, b in pairwise(values) if a != b)
     if not steps:
         return None
-    reach = error_range or max(steps[int(ERROR_QUANTILE * len(steps))], resolution or 0.0)
-    finest = float(f"{steps[0]:.6g}")
+    finest, large = (float(f"{steps[at]:.6g}") for at in (0, int(ERROR_QUANTILE * len(steps))))
+    reach = error_range or max(large, resolution or 0.0)
     step = resolution or max(min(finest, reach), float(f"{reach / ESTIMATED_STEPS:.1g}"))
     return Grid(reach, step)
