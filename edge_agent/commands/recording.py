@@ -1,31 +1,119 @@
-"""The flags that `clean` and `report` share: which recording, and how to repair it."""
+"""What `clean` and `report` share: which recording, how it is written, and how to repair it."""
 
 import argparse
-from typing import Any
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
 
-from edge_agent.config.load import tomllib  # type: ignore[attr-defined]
-from edge_agent.errors import problem_list
-from edge_agent.pipeline import Rules
-from edge_agent.repair.settings import check_settings
+from edge_agent.config import load, values
+from edge_agent.config.sections import read_rule
+from edge_agent.errors import BAD_DATA, Failure, problem_list
+from edge_agent.files import Hints, Recording, open_recording
+from edge_agent.files.hints import DATE_ORDERS, DECIMAL_MARKS, Unclear
+from edge_agent.files.output import open_output
+from edge_agent.files.progress import ProgressBar
+from edge_agent.files.source import open_source
+from edge_agent.files.summary import summary
+from edge_agent.logs import LINE_CHARS, printable
+from edge_agent.pipeline import Rule, Rules
+from edge_agent.repair.checks import SettingsError, check_table
+from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS, check_settings
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help='the recording, or "-" for standard input')
-    parser.add_argument("--fields", metavar="A,B", help="repair these fields and no others")
-    parser.add_argument("--method", metavar="M", help="the repair method (default: auto)")
-    parser.add_argument("--set", metavar="KEY=VALUE", action="append", default=[])
+    add = parser.add_argument_group("the repair").add_argument
+    add("--fields", metavar="A,B", help="repair these fields and no others; * is a wildcard")
+    add("--method", metavar="M", help=f"one of {', '.join(STREAMING_METHODS + FILE_METHODS)}")
+    add(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="a setting for every repaired field, written as in TOML: 'range=[-40, 85]'",
+    )
+    add("-c", "--config", metavar="FILE", type=Path, help="use this config's [[field]] tables")
+    add = parser.add_argument_group("the file, where it does not say").add_argument
+    add("--time", metavar="NAME", help='the field with the time, or "arrival" for none')
+    add("--timezone", metavar="ZONE", help="for times that name none (default: this machine's)")
+    add("--date-order", choices=DATE_ORDERS, help="how to read a date such as 01/02/2026")
+    add("--decimal", choices=DECIMAL_MARKS, help="how to read a number such as 1,234")
 
 
-def read_rules(args: argparse.Namespace) -> Rules:
-    table: dict[str, Any] = {"method": args.method}
-    for pair in args.set:
-        key, _, text = pair.partition("=")
-        try:
-            table[key.strip()] = tomllib.loads(f"value = {text}")["value"]
-        except ValueError:
-            table[key.strip()] = text.strip()
+@contextmanager
+def opened(args: argparse.Namespace, output: str) -> Iterator[tuple[Recording, BinaryIO]]:
+    """The recording and the file to write. A summary follows if all goes well."""
+    rules, hints = _read_flags(args)
+    # The summary says what the pipeline would otherwise log of each field that it meets.
+    logging.getLogger("edge_agent").setLevel(logging.WARNING)
+    for number in (signal.SIGTERM, signal.SIGHUP):  # Unwind, so that no draft is left behind.
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    progress = ProgressBar(None if output == "-" and sys.stdout.isatty() else sys.stderr)
+    try:
+        with open_source(args.file) as source:
+            inputs = [source.original, *([os.stat(args.config)] if args.config else [])]
+            with open_output(output, inputs) as out:
+                recording = open_recording(source, rules, hints, progress)
+                yield recording, out
+    except Unclear as error:
+        name = "stdin" if args.file == "-" else args.file
+        raise Failure(printable(f"{name}: {error}"[: 2 * LINE_CHARS]), BAD_DATA) from None
+    except SettingsError as error:
+        raise problem_list("the settings", error.problems) from None
+    finally:
+        progress.clear()
+    print(summary(source.name, recording.tally), file=sys.stderr)
+
+
+def _read_flags(args: argparse.Namespace) -> tuple[Rules, Hints]:
     problems: list[str] = []
+    table = {"method": args.method} | dict(_setting(each) for each in args.set if "=" in each)
+    problems += [
+        f'--set: expected KEY=VALUE such as speed=0.5, got "{each}"'
+        for each in args.set
+        if "=" not in each
+    ]
     overrides = check_settings(table, problems, streaming=False)
+    zone = check_table({"--timezone": args.timezone}, {"--timezone": values.time_zone}, problems)
+    only = [name.strip() for name in (args.fields or "").split(",") if name.strip()]
+    if args.fields is not None and not only:
+        problems.append("--fields: expected names such as temperature,humidity")
     if problems:
         raise problem_list("the command line", problems)
-    return Rules((), args.fields.split(",") if args.fields else (), overrides)
+    hints = Hints(
+        args.time, zone.get("--timezone"), args.date_order, DECIMAL_MARKS.get(args.decimal)
+    )
+    return Rules(_config_rules(args.config) if args.config else (), only, overrides), hints
+
+
+def _setting(pair: str) -> tuple[str, Any]:
+    """A word needs no quotes, since a shell would take them off anyway."""
+    key, _, text = (part.strip() for part in pair.partition("="))
+    try:
+        return key, tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return key, text
+
+
+def _config_rules(path: Path) -> list[Rule]:
+    """The inputs and the output are not needed, and their secrets may be on another machine."""
+    problems: list[str] = []
+    tables = check_table(load.read_toml(path), load.CHECKS, problems).get("field", [])
+    rules = [
+        read_rule(table, problems, f"field[{i}].", streaming=False)
+        for i, table in enumerate(tables)
+    ]
+    if problems:
+        raise problem_list(str(path), problems)
+    return rules

@@ -1,0 +1,96 @@
+"""Dates and times of day as people spell them. Each is respelled as ISO 8601, and read as that."""
+
+import re
+from datetime import datetime, timezone, tzinfo
+
+from edge_agent.formats.gpsd import DAY_S
+from edge_agent.formats.timestamps import from_iso
+
+HOUR_S = 3600
+LAST_SHORT_YEAR = 68  # As POSIX has it: 68 is 2068, and 69 is 1969.
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\bat\b|(?<=\d)(?:st|nd|rd|th)\b")
+_CLOCK = re.compile(
+    r"(?:t|(?<!\d))(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?:\s?(?P<half>[ap])\.?m\b\.?)?"
+    # A zone's abbreviation is skipped, since several zones share each: --timezone says which.
+    r"\s?(?:(?P<utc>z|utc|gmt)|[a-z]{2,3}t\b)?\s?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
+)
+_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)[t_ ]?(\d{4}|\d{6})?")
+_DATE = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., ]+(\d\d?|[a-z]{3,9})[-/., ]+(\d{1,4})")
+
+
+def parse_moment(text: str, order: str, zone: tzinfo | None) -> float | None:
+    """Epoch seconds. `order` serves only a date whose own spelling leaves it open.
+
+    >>> spellings = ["2026-12-25 10:38", "12/25/26 10:38 AM", "Fri, 25 Dec 2026 11:38:00 +0100"]
+    >>> {parse_moment(text, "mdy", timezone.utc) for text in spellings}
+    {1798195080.0}
+    """
+    if (time_s := from_iso(text, zone)) is not None:
+        return time_s
+    text = text.lower()
+    if compact := _COMPACT.fullmatch(text):
+        return from_iso(f"{compact[1]}T{compact[2] or '0000'}", zone)
+    clock = _CLOCK.search(text)
+    rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
+    date = _iso_date(_WEEKDAY.sub("", rest).strip(" ,-_:"), order)
+    return from_iso(f"{date}T{_iso_clock(clock) if clock else '00:00'}", zone) if date else None
+
+
+def parse_time_of_day(text: str) -> float | None:
+    """Seconds since midnight.
+
+    >>> parse_time_of_day("12:01 am"), parse_time_of_day("13:00:00.5")
+    (60.0, 46800.5)
+    """
+    clock = _CLOCK.fullmatch(text.lower())
+    return from_iso(f"1970-01-01T{_iso_clock(clock)}", timezone.utc) if clock else None
+
+
+def _iso_clock(clock: re.Match[str]) -> str:
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"] == "p")
+    zone = clock["offset"] or clock["utc"] or ""
+    return f"{hour:02}:{clock['minute']}:{clock['second'] or '00'}{zone}"
+
+
+def _iso_date(text: str, order: str) -> str | None:
+    match = _DATE.fullmatch(text)
+    if not match:
+        return None
+    first, second, _ = match.groups()
+    if first.isalpha():
+        order = "mdy"
+    elif len(first) == 4:
+        order = "ymd"
+    elif second.isalpha():
+        order = "dmy"
+    year, month, day = (match[1 + order.index(part)] for part in "ymd")
+    if month[:3] in _MONTHS:
+        month = str(1 + _MONTHS.index(month[:3]))
+    if len(year) == 2 and year.isdigit():
+        year = ("20" if int(year) <= LAST_SHORT_YEAR else "19") + year
+    return f"{year}-{month:0>2}-{day:0>2}"
+
+
+def on_nearest_day(time_of_day_s: float, near_s: float) -> float:
+    """Carries a clock with no date past midnight.
+
+    >>> on_nearest_day(5, near_s=86_399)
+    86405
+    """
+    return time_of_day_s + DAY_S * round((near_s - time_of_day_s) / DAY_S)
+
+
+def in_nearest_hour(time_s: float, near_s: float, zone: tzinfo | None) -> float:
+    """When summer time ends, an hour comes twice. Choose the one nearer to the row before."""
+    if time_s + HOUR_S / 2 > near_s:
+        return time_s
+    try:
+        first, second = (datetime.fromtimestamp(s, zone).time() for s in (time_s, time_s + HOUR_S))
+    except (ValueError, OverflowError):
+        return time_s
+    return time_s + HOUR_S if first == second and near_s < time_s + 2 * HOUR_S else time_s

@@ -1,0 +1,19 @@
+"""What the user has said about how a file is written. The rest is worked out from the file."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    time: str | None = None  # A field's name, or "arrival" for the order of the rows.
+    timezone: tzinfo | None = None
+    date_order: str | None = None
+    decimal_mark: str | None = None
+
+
+class Unclear(ValueError):
+    """The file cannot be read without guessing. The message names the place and the mend."""

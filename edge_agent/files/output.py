@@ -1,0 +1,58 @@
+"""An output file that appears whole or not at all, and never in place of the input."""
+
+import os
+import secrets
+import shutil
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from edge_agent.errors import CANNOT_WRITE, Failure
+
+
+@contextmanager
+def open_output(path: str, inputs: Sequence[os.stat_result]) -> Iterator[BinaryIO]:
+    """`path` is "-" for standard output. `inputs` are the files that must survive."""
+    name = "standard output" if path == "-" else path
+    try:
+        existing = _existing(path)
+        is_file = existing is None or stat.S_ISREG(existing.st_mode)
+        if existing and is_file and any(os.path.samestat(existing, each) for each in inputs):
+            raise Failure(f"{name}: is an input too; write to another file", CANNOT_WRITE)
+        if path == "-":
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        else:
+            # A pipe or a device cannot be replaced, only written to.
+            with _replacing(Path(os.path.realpath(path))) if is_file else open(path, "wb") as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Failure(f"{name}: cannot write: {error.strerror}", CANNOT_WRITE) from None
+
+
+def _existing(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(sys.stdout.fileno() if path == "-" else path)
+    except FileNotFoundError:
+        return None
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    draft = path.with_name(f".edge-agent-{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                path.open("ab").close()  # A rename would go through even if it is read-only.
+                shutil.copymode(path, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

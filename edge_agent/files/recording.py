@@ -1,0 +1,60 @@
+"""What `clean` and `report` ask of a file, whatever its format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, BinaryIO, TypeVar
+
+from edge_agent.files.hints import Unclear
+from edge_agent.files.progress import ProgressBar
+from edge_agent.files.source import Source
+from edge_agent.files.tally import Tally
+from edge_agent.formats.message import Result
+from edge_agent.pipeline import Pipeline, Rules
+from edge_agent.pipeline.rules import name_matches
+from edge_agent.repair.checks import suggestion
+
+T = TypeVar("T")
+
+
+class Recording(ABC):
+    """Use either `results` or `write`, once. After that, `tally` is complete."""
+
+    unit = "message"
+
+    def __init__(self, source: Source, rules: Rules, progress: ProgressBar) -> None:
+        self.source = source
+        self.tally = Tally(self.unit)
+        self._rules = rules
+        self._progress = progress
+
+    @abstractmethod
+    def results(self) -> Iterator[Result]:
+        """Every message with its verdict, in time order for each device."""
+
+    @abstractmethod
+    def write(self, out: BinaryIO) -> None:
+        """Write the repaired recording."""
+
+    def _track(self, doing: str, items: Iterable[T]) -> Iterator[T]:
+        return self._progress.track(doing, items, lambda _: self.source.share_read)
+
+    def _open_pipeline(self, rules: Rules, **options: Any) -> Pipeline:
+        solving = partial(self._progress.show, "solving")
+        return Pipeline(rules, self.tally.counters, progress=solving, **options)
+
+    def _close_pipeline(self, pipeline: Pipeline) -> list[Result]:
+        results = pipeline.flush()
+        self.tally.describe(pipeline.fields())
+        return results
+
+    def _check_fields(self) -> None:
+        """A misspelt name would otherwise pass for a field with no faults."""
+        repaired = {name for _, _, name in self.tally.fields}
+        for pattern in self._rules.only:
+            if not any(name_matches(pattern, name) for name in repaired):
+                known = sorted(repaired.union(self.tally.untouched))
+                mend = suggestion(pattern, known) if known else "the file has none"
+                if name_matches(pattern, "lat") or name_matches(pattern, "latitude"):
+                    mend = 'a latitude and longitude go together by the name "position"'
+                raise Unclear(f'--fields: "{pattern}" names no field of numbers; {mend}')

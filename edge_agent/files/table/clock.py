@@ -1,0 +1,199 @@
+"""Finds a table's time: one column, or a date beside a time of day, in any usual spelling."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from itertools import pairwise
+from statistics import median
+
+from edge_agent.files.dates import in_nearest_hour, on_nearest_day, parse_moment, parse_time_of_day
+from edge_agent.files.hints import DATE_ORDERS, Hints, Unclear
+from edge_agent.files.table.numbers import NumberStyle, proven_mark
+from edge_agent.files.table.records import Record
+from edge_agent.files.table.survey import Survey
+from edge_agent.formats.objects import TIME_KEYS
+from edge_agent.formats.timestamps import EARLIEST_S, from_count, from_iso
+from edge_agent.repair.checks import suggestion
+
+SERIAL_START = datetime(1899, 12, 30)  # Spreadsheets count days from here.
+SERIAL_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
+SERIAL_DECIMALS = 5  # No logger's seconds in that range are as fine; a day's fraction must be.
+STEADY_SHARE = 0.9  # Of a time column's steps go one way, whatever restarts it holds.
+GLANCE = 40  # Cells that are enough to tell what a column holds.
+
+_TIME_NAMES = {key.lower() for key in TIME_KEYS} | {"date", "last_changed", "last_updated"}
+# These may also be readings, such as a temperature called t or a response time.
+_MAYBE_TIME = re.compile(
+    r"(^|_)(t|time(stamp)?|date|zeit|datum|unix(time)?|epoch|elapsed|uptime|millis|micros"
+    r"|ms|sec(ond)?s?)(_|$)"
+)
+_UNITS_S = {"ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "micros": 1e-6}
+_UNITS_S |= {"ns": 1e-9, "min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86_400}
+_ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+Parse = Callable[[str, float], float | None]
+"""Reads a time, given the time of the row before."""
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    columns: tuple[int, ...]
+    parse: Parse
+    spelling: str = ""  # For the summary, where the choice was not the only possible one.
+
+    def text(self, record: Record) -> str:
+        return " ".join(map(record.text, self.columns))
+
+
+def plain_name(name: str) -> str:
+    """
+    >>> plain_name(" Entity ID"), plain_name("Time (ms)"), plain_name("deviceId")
+    ('entity_id', 'time_ms', 'device_id')
+    """
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def find_clock(names: Sequence[str], survey: Survey, hints: Hints) -> Clock | None:
+    """None if the rows have no times."""
+    if hints.time == "arrival":
+        return None
+    plain = [plain_name(name) for name in names]
+    if hints.time and plain_name(hints.time) not in plain:
+        raise Unclear(
+            f'--time: no column is called "{hints.time}"; {suggestion(hints.time, names)}'
+        )
+    columns = [survey.column(at) for at in range(len(names))]
+    named = [at for at, name in enumerate(plain) if name in _TIME_NAMES and columns[at]]
+    ranked = sorted(range(len(names)), key=lambda at: at not in named)
+    dates = [at for at in ranked if _mostly(_is_date, columns[at])]
+    clocks = [at for at in ranked if _mostly(_is_time_of_day, columns[at])]
+    counts = [at for at in ranked if _is_count(plain[at], columns[at], at in named)]
+    days = [at for at in dates if not any(":" in text for text in columns[at])]
+    if hints.time:
+        named = [plain.index(plain_name(hints.time))]
+    # A date alone is the last resort, since it makes a whole day's rows simultaneous.
+    found = [at for at in dates if at not in days] + clocks + counts + days
+    found = [at for at in found if at in named] + ([] if hints.time else found)
+    if not found:
+        if named and columns[named[0]]:
+            text = columns[named[0]][0]
+            raise Unclear(
+                f'line {survey.line_of(named[0], text)}: "{text}" in {names[named[0]]} is no time; '
+                "write it as 2026-12-25 10:38:01, name another column with --time, "
+                "or give --time arrival to go by the order of the rows"
+            )
+        return None
+    at = found[0]
+    if days and clocks and at in (days[0], *clocks):
+        return _calendar((days[0], at if at in clocks else clocks[0]), survey, hints)
+    if at in dates:
+        return _calendar((at,), survey, hints)
+    if at in clocks:
+        return Clock((at,), _time_of_day, "as times of day")
+    return _counting(at, plain[at], columns[at], hints.timezone)
+
+
+def _mostly(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
+    glance = texts[:: 1 + len(texts) // GLANCE]
+    return bool(glance) and sum(map(test, glance)) * 2 >= len(glance)
+
+
+def _is_date(text: str) -> bool:
+    return any(parse_moment(text, order, None) is not None for order in DATE_ORDERS)
+
+
+def _is_time_of_day(text: str) -> bool:
+    return parse_time_of_day(text) is not None
+
+
+def _counts(texts: Sequence[str]) -> tuple[NumberStyle, list[float]]:
+    style = NumberStyle(proven_mark(texts) or ("," if "," in "".join(texts) else "."))
+    return style, [n for n in map(style.parse, texts) if n is not None and abs(n) < 1e30]
+
+
+def _is_count(name: str, texts: Sequence[str], is_named: bool) -> bool:
+    counts = _counts(texts)[1]
+    if not counts or len(counts) * 2 < len(texts) or _mostly(_is_date, texts):
+        return False
+    steps = [after - before for before, after in pairwise(counts)]
+    one_way = max(sum(step > 0 for step in steps), sum(step < 0 for step in steps))
+    is_steady = bool(steps) and one_way >= STEADY_SHARE * len(steps)
+    return is_named or (is_steady and bool(_MAYBE_TIME.search(name)))
+
+
+def _time_of_day(text: str, before_s: float) -> float | None:
+    time_s = parse_time_of_day(text)
+    return time_s if time_s is None or math.isinf(before_s) else on_nearest_day(time_s, before_s)
+
+
+def _counting(at: int, name: str, texts: Sequence[str], zone: tzinfo | None) -> Clock:
+    style, counts = _counts(texts)
+    typical, unit = median(counts), name.rpartition("_")[2]
+    is_fine = any(round(count, SERIAL_DECIMALS - 1) != count for count in counts)
+    is_serial = SERIAL_DAYS[0] <= typical < SERIAL_DAYS[1] and (is_fine or "dat" in name)
+    unit_s = _UNITS_S.get(unit) if typical < EARLIEST_S or unit in ("millis", "micros") else None
+
+    def parse(text: str, before_s: float) -> float | None:
+        count = style.parse(text)
+        if count is None or (time_s := from_count(count)) is None:
+            return None
+        if unit_s:
+            return count * unit_s
+        return _from_serial(count, before_s, zone) if is_serial else time_s
+
+    return Clock((at,), parse, f"in {unit}" if unit_s else "as spreadsheet days" * is_serial)
+
+
+def _from_serial(days: float, before_s: float, zone: tzinfo | None) -> float | None:
+    if not 0 <= days < SERIAL_DAYS[1]:
+        return None
+    moment = SERIAL_START + timedelta(milliseconds=round(days * 86_400_000))
+    time_s = from_iso(moment.isoformat(), zone)
+    return None if time_s is None else in_nearest_hour(time_s, before_s, zone)
+
+
+def _calendar(columns: tuple[int, ...], survey: Survey, hints: Hints) -> Clock:
+    zone = hints.timezone
+    order, matters = _date_order(columns[0], survey, hints)
+
+    def parse(text: str, before_s: float) -> float | None:
+        time_s = parse_moment(text, order, zone)
+        return None if time_s is None else in_nearest_hour(time_s, before_s, zone)
+
+    return Clock(columns, parse, _ORDER_WORDS[order] if matters else "")
+
+
+def _date_order(at: int, survey: Survey, hints: Hints) -> tuple[str, bool]:
+    """The order of day, month and year, and whether another would have read differently."""
+    texts = survey.column(at)
+    read = {order: [parse_moment(text, order, None) for text in texts] for order in DATE_ORDERS}
+    if read["dmy"] == read["mdy"] == read["ymd"]:
+        return "ymd", False
+    times = {order: [s for s in read[order] if s is not None] for order in DATE_ORDERS}
+    most = max(map(len, times.values()))
+    orders = [order for order in DATE_ORDERS if len(times[order]) == most]
+    if hints.date_order:
+        if hints.date_order in orders:
+            return hints.date_order, True
+        misfits = zip(texts, read[hints.date_order], read[orders[0]])
+        text = next(text for text, stated, best in misfits if stated is None and best is not None)
+        raise Unclear(
+            f'line {survey.line_of(at, text)}: "{text}" is not {_ORDER_WORDS[hints.date_order]}; '
+            f"give --date-order {orders[0]}"
+        )
+    if "dmy" in orders and "mdy" in orders and re.match(r"\d\d?\.\d\d?\.", texts[-1]):
+        orders.remove("mdy")  # Nobody who writes 01.02.2026 means January.
+    # Most short years pass for days, so year first is a rival only where it packs the rows closer.
+    spans_s = {order: max(times[order]) - min(times[order]) for order in orders}
+    if "ymd" in orders[1:] and spans_s["ymd"] >= min(spans_s[order] for order in orders[:-1]):
+        orders.remove("ymd")
+    for text, *readings in zip(texts, *(read[order] for order in orders)):
+        if len(set(readings)) > 1:
+            raise Unclear(
+                f'line {survey.line_of(at, text)}: "{text}" is ambiguous, as it could be '
+                f"{' or '.join(_ORDER_WORDS[order] for order in orders)}; "
+                f"give {' or '.join(f'--date-order {order}' for order in orders)}"
+            )
+    return orders[0], True

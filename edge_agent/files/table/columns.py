@@ -1,0 +1,166 @@
+"""What each column of a table is for: the time, a device's name, a reading, or nothing."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from edge_agent.files.hints import Hints, Unclear
+from edge_agent.files.table.clock import Clock, find_clock, plain_name
+from edge_agent.files.table.layout import NO_VALUE, Layout
+from edge_agent.files.table.numbers import NumberStyle, is_numeric, learn_style, proven_mark
+from edge_agent.files.table.records import Record
+from edge_agent.files.table.survey import Survey
+from edge_agent.formats.caps import NAME_CHARS
+from edge_agent.formats.objects import DEVICE_KEYS
+from edge_agent.formats.text import parse_number
+from edge_agent.formats.timestamps import EARLIEST_S, parse_time
+
+MODIFIED = "modified"
+RAW_PREFIX = "raw_"  # A prefix, so that no name of the input's can make this header a formula.
+
+# In a long table, such as Home Assistant's, one column says what the one beside it measures.
+_SUBJECTS = ("entity_id", "statistic_id", "field", "metric", "variable", "parameter", "topic")
+_SUBJECTS_IF_TEXT = ("sensor", "measurement", "name", "type")
+_VALUES = ("state", "value", "payload", "reading")
+_DEVICES = {plain_name(key) for key in DEVICE_KEYS} - {"sensor"} | {"station_id", "serial"}
+_DEVICES_IF_TEXT = ("location", "room", "station", "host", "device_name", "sensor_name")
+_NUMBERED = r"(?:_\d+)?"
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    names: list[str]  # All different, and none empty.
+    clock: Clock | None
+    devices: list[int]  # Together, their cells tell one sender's rows from another's.
+    subject: int | None  # The one of them that names the readings.
+    numbers: dict[int, NumberStyle]
+    modified: int | None  # Left by an earlier `clean`, with
+    raws: dict[int, int]  # where it put each column's raw values.
+    value: int | None  # The column that the subject names outright.
+
+    def device(self, record: Record) -> str:
+        if not self.devices:
+            return ""
+        return ",".join(f"{self.names[at]}={record.text(at)}" for at in self.devices)[:NAME_CHARS]
+
+    def field(self, record: Record, at: int) -> str:
+        """The name by which a cell is repaired and reported."""
+        if self.subject is None or not (subject := record.text(self.subject)):
+            return self.names[at]
+        return subject if at == self.value else f"{subject}.{self.names[at]}"
+
+
+def find_columns(layout: Layout, survey: Survey, hints: Hints) -> Columns:
+    names = _names(layout.header.texts if layout.header else _usual_names(layout.width, survey))
+    modified, raws = _earlier_output(names)
+    own = names[:modified]
+    clock = find_clock(own, survey, hints)
+    cells = {at: survey.column(at) for at in range(len(own)) if not (clock and at in clock.columns)}
+    plain = {at: plain_name(names[at]) for at in cells}
+    devices = sorted(
+        (at for at in cells if _names_devices(plain[at], cells[at])), key=lambda at: names[at]
+    )
+    value = next((at for at in cells if plain[at] in _VALUES), None)
+    subjects = (at for name in _SUBJECTS + _SUBJECTS_IF_TEXT for at in devices if plain[at] == name)
+    subject = None if value is None else next(subjects, None)
+    numeric = {
+        at: texts
+        for at, texts in cells.items()
+        if at not in devices and _holds_numbers(texts, is_shared=at == value and bool(devices))
+    }
+    if not layout.header and clock:
+        names = _named_around(clock, layout.width)
+    marks = _decimal_marks(numeric, layout.delimiter, survey, hints)
+    numbers = {at: learn_style(texts, marks[at]) for at, texts in numeric.items()}
+    return Columns(names, clock, devices, subject, numbers, modified, raws, value)
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """
+    >>> unused_name("modified", ["time", "Modified"])
+    'modified_2'
+    """
+    lower, candidate, number = {each.lower() for each in taken}, name, 1
+    while candidate.lower() in lower:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
+
+
+def _names(texts: Sequence[str]) -> list[str]:
+    names: list[str] = []
+    for number, text in enumerate(texts, 1):
+        name = " ".join(unicodedata.normalize("NFC", text).lstrip("#").split())
+        names.append(unused_name(name or f"column{number}", names))
+    return names
+
+
+def _usual_names(width: int, survey: Survey) -> list[str]:
+    """With no header, a first column of epoch times is the time, as it is on a serial line."""
+    times_s = [parse_time(text, None) or 0 for text in survey.column(0)]
+    is_timed = sum(time_s >= EARLIEST_S for time_s in times_s) * 2 > len(times_s)
+    return ["time"] * is_timed + [f"value{n}" for n in range(1, width + 1 - is_timed)]
+
+
+def _named_around(clock: Clock, width: int) -> list[str]:
+    times = dict(zip(reversed(clock.columns), ("time", "date")))
+    count = width - len(times)
+    values = iter(["value"] if count == 1 else (f"value{n}" for n in range(1, count + 1)))
+    return [times.get(at) or next(values) for at in range(width)]
+
+
+def _earlier_output(names: Sequence[str]) -> tuple[int | None, dict[int, int]]:
+    flags = [at for at, name in enumerate(names) if re.fullmatch(MODIFIED + _NUMBERED, name)]
+    if not flags:
+        return None, {}
+    own = {RAW_PREFIX + name: at for at, name in enumerate(names[: flags[-1]])}
+    raws = {}
+    for at in range(flags[-1] + 1, len(names)):
+        source = own.get(names[at], own.get(re.sub(_NUMBERED + "$", "", names[at], count=1)))
+        if source is None:
+            return None, {}
+        raws[source] = at
+    return (flags[-1], raws) if raws else (None, {})
+
+
+def _names_devices(name: str, texts: Sequence[str]) -> bool:
+    """An `id` that never repeats numbers the rows, and a `sensor` of numbers is a reading."""
+    if name == "entity_id":
+        return True
+    if not texts or len(set(texts)) * 2 > len(texts):
+        return False
+    is_text = sum(map(is_numeric, texts)) * 2 < len(texts)
+    return name in _DEVICES or (
+        is_text and name in _SUBJECTS + _SUBJECTS_IF_TEXT + _DEVICES_IF_TEXT
+    )
+
+
+def _holds_numbers(texts: Sequence[str], *, is_shared: bool) -> bool:
+    """Many rows may say "error". A column that devices share may be mostly on and off."""
+    numbers = sum(map(is_numeric, texts))
+    words = {t for t in texts if not is_numeric(t) and t.lower() not in NO_VALUE}
+    return numbers > 0 and (is_shared or numbers >= len(words))
+
+
+def _decimal_marks(
+    cells: dict[int, list[str]], delimiter: str, survey: Survey, hints: Hints
+) -> dict[int, str]:
+    """A column's own cells decide, then the other columns', then the delimiter's custom."""
+    if hints.decimal_mark:
+        return dict.fromkeys(cells, hints.decimal_mark)
+    proven = {at: proven_mark(texts) for at, texts in cells.items()}
+    shown = set(filter(None, proven.values()))
+    usual = next(iter(shown)) if len(shown) == 1 else "," if delimiter == ";" else "."
+    for at, texts in cells.items():
+        if not proven[at] and len(shown) != 1:
+            other = "." if usual == "," else ","
+            for text in texts:
+                if other in text and is_numeric(text):
+                    as_decimal = parse_number(re.sub(r"[^\d.-]", "", text.replace(",", ".")))
+                    raise Unclear(
+                        f'line {survey.line_of(at, text)}: "{text}" is ambiguous, as it could be '
+                        f"{as_decimal} or a thousand times that; "
+                        "give --decimal comma or --decimal point"
+                    )
+    return {at: mark or usual for at, mark in proven.items()}

@@ -1,0 +1,46 @@
+"""The first pass over a table: a sample of its rows, from which to tell how it is written."""
+
+import random
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from edge_agent.files.table.records import Record
+
+SAMPLE_CELLS = 20_000  # Drawn from the whole file: the first 13th of a month may be far down.
+LEAST_ROWS = 50
+
+_DIGIT = re.compile(r"\d")
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    rows: list[Record]  # In the file's order.
+    count: int
+
+    def column(self, at: int) -> list[str]:
+        """The cells that are not empty."""
+        return [text for row in self.rows if (text := row.text(at))]
+
+    def line_of(self, at: int, text: str) -> int:
+        return next(row.line for row in self.rows if row.text(at) == text)
+
+
+def take_survey(records: Iterable[Record], width: int) -> Survey:
+    """A reservoir sample, with both ends and the row in which each column first has a digit."""
+    size, draw = max(LEAST_ROWS, SAMPLE_CELLS // width), random.Random(0).random
+    reservoir: list[Record] = []
+    telling: list[Record] = []
+    last: list[Record] = []
+    unseen, count = set(range(width)), 0
+    for count, record in enumerate(records, 1):
+        cells, last = record.cells, [record]
+        if count <= size:
+            reservoir.append(record)
+        elif (slot := int(draw() * count)) < size:
+            reservoir[slot] = record
+        if unseen and (seen := {n for n in unseen if n < len(cells) and _DIGIT.search(cells[n])}):
+            unseen -= seen
+            telling.append(record)
+    by_line = {record.line: record for record in (*reservoir, *telling, *last)}
+    return Survey([by_line[line] for line in sorted(by_line)], count)

@@ -1,0 +1,91 @@
+"""What happened to a recording, field by field, in bounded memory."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from edge_agent.formats.message import Result
+from edge_agent.formats.objects import leaves
+from edge_agent.pipeline import Counters
+from edge_agent.pipeline.fields import Field, FieldKey
+from edge_agent.pipeline.pipeline import MAX_CHANNELS
+from edge_agent.repair.settings import Settings
+
+MOST_FIELDS = 2 * MAX_CHANNELS  # Any beyond these are repaired too, but only counted in the total.
+MOST_UNTOUCHED = 100
+NAMED_FROM_MESSAGES = 500  # Untouched fields are looked for in the first messages only.
+EXCERPT_CHARS = 40
+
+
+@dataclass(slots=True)
+class FieldTally:
+    has_topic: bool = False
+    readings: int = 0
+    reasons: Counter[str] = field(default_factory=Counter)
+    settings: Settings | None = None  # Unknown for a field that was evicted before the end.
+    limits: dict[str, float] = field(default_factory=dict)  # In force at the end.
+
+    @property
+    def repairs(self) -> int:
+        return self.reasons.total()
+
+
+@dataclass(slots=True)
+class Left:
+    """Input of one sort that was left as it is."""
+
+    line: int
+    example: str
+    count: int = 0
+
+
+class Tally:
+    def __init__(self, unit: str) -> None:
+        self.unit = unit
+        self.counters = Counters()
+        self.fields: dict[FieldKey, FieldTally] = {}
+        self.late = 0
+        self.left: dict[str, Left] = {}
+        self.notes: list[str] = []  # How the file was understood.
+        self.untouched: list[str] = []  # Fields of numbers that are not repaired.
+        self._messages = 0
+
+    def add(self, result: Result) -> None:
+        message, is_late = result.message, False
+        topic = message.topic
+        for cell in result.cells:
+            key, sample = (topic, message.device, cell.name), cell.sample
+            if tally := self.fields.get(key) or self._open(key):
+                tally.readings += 1
+                tally.has_topic = message.arrival.topic is not None
+                if sample.reason:
+                    tally.reasons[sample.reason] += 1
+            is_late = is_late or "late" in sample.flags
+        self.late += is_late
+        self._messages += 1
+        if self._messages <= NAMED_FROM_MESSAGES:
+            self._find_untouched(result)
+
+    def describe(self, fields: Iterable[tuple[FieldKey, Field]]) -> None:
+        for key, each in fields:
+            if tally := self.fields.get(key) or self._open(key):
+                tally.settings, tally.limits = each.channel.settings, each.channel.method.describe()
+
+    def leave(self, what: str, line: int, text: str) -> None:
+        left = self.left.setdefault(what, Left(line, text[:EXCERPT_CHARS]))
+        left.count += 1
+        if line < left.line:
+            left.line, left.example = line, text[:EXCERPT_CHARS]
+
+    def pass_over(self, name: str) -> None:
+        if len(self.untouched) < MOST_UNTOUCHED and name not in self.untouched:
+            self.untouched.append(name)
+
+    def _open(self, key: FieldKey) -> FieldTally | None:
+        return self.fields.setdefault(key, FieldTally()) if len(self.fields) < MOST_FIELDS else None
+
+    def _find_untouched(self, result: Result) -> None:
+        repaired = {(id(cell.holder), key) for cell in result.cells for key in cell.keys}
+        for name, holder, key, value in leaves(result.message.body):
+            if type(value) in (int, float) and (id(holder), key) not in repaired:
+                self.pass_over(name)
