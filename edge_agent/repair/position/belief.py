@@ -48,12 +48,15 @@ class Belief(NamedTuple):
         )
 
     def shaken(self, variance: float, over_s: float) -> "Belief":
-        """As if the velocity had wandered more in the last `over_s`, adding `variance` to `rr`."""
-        return self._replace(
-            rr=self.rr + variance,
-            rv=self.rv + 1.5 * variance / over_s,
-            vv=self.vv + 3 * variance / over_s**2,
-        )
+        """Allow for a change of velocity in the last `over_s` that adds `variance` to `rr`.
+
+        The next fix then sets the velocity to that of the step it made. That stays in doubt,
+        since the change may have come at any moment of the step.
+        """
+        report, velocity, rr, rv, vv, offset, ro, vo, oo = self
+        rv += variance / over_s
+        vv += 3 * variance / over_s**2
+        return Belief(report, velocity, rr + variance, rv, vv, offset, ro, vo, oo)
 
     def corrected(self, point: complex, noise: float) -> "Belief":
         """Take a fix whose offset is the one already believed."""

@@ -10,22 +10,23 @@ from edge_agent.repair.ring import Ring
 from edge_agent.repair.settings import Settings
 
 # The lower ends, a steady walk and 7 cm, keep a parked receiver from learning that nothing moves.
-WANDER = Interval(0.015, 1e3)
+WANDER = Interval(0.01, 1e3)
 NOISE = Interval(0.005, 1e6)
-LEARNING_RATE = 0.075  # Remembers about a dozen fixes, since a motorway turns into a town quickly.
+FIRST_WANDER, FIRST_NOISE = 1.0, 9.0  # Before anything is learned: a car with a cheap receiver.
+LEARNING_RATE = 0.1  # Remembers about ten fixes, since a motorway turns into a town quickly.
 LARGEST_LESSON = 2.7  # In usual misses. A wild fix teaches no more than a miss of this size.
 PACE_RISE = 0.2  # The pace follows a rise in speed within a few fixes,
 PACE_FALL = 0.002  # and outlasts a stop of some hundreds.
-PACE_MARGIN = 1.1
+PACE_MARGIN = 1.1  # The pace is an average, so some steps are faster.
 WALK_M_S = 1.0  # Added to the pace: anything may move off at a walk.
 
-SUSPECT_SIGMAS = 5.0  # Real misses have heavy tails; fewer than this would hold every corner.
+SUSPECT_SIGMAS = 5.5  # Real misses have heavy tails; fewer than this would hold every corner.
 LEAST_MISS_M = 3.0  # A healthy receiver corrects itself by this much.
 # Any vehicle may do this, whatever it has done so far: pull away briskly, up to motorway speed.
 FREE_ACCELERATION_M_S2 = 2.0
 FREE_SPEED_M_S = 60.0
 
-ERROR_RANGES = 16
+ERROR_RANGES = 16  # The fixes whose accuracy is remembered.
 GOOD_RANGE_SHARE = 0.25  # Low, because most of a phone's fixes may come from cell towers.
 
 
@@ -37,7 +38,7 @@ class Habits:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.wander, self.noise = 1.0, 2.0  # A car with a cheap receiver, until we know better.
+        self.wander, self.noise = FIRST_WANDER, FIRST_NOISE
         self.pace_m_s = 0.0
         self._lessons = 0
         self._last_miss = 0j

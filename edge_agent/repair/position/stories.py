@@ -7,6 +7,7 @@ is read as a new place.
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -14,27 +15,27 @@ from typing import NamedTuple
 from edge_agent.repair.position.belief import Belief
 from edge_agent.repair.position.habits import Habits
 
-# The prior cost of each event. Those of free jumps include spreading the odds over all lengths.
-STRAY = 5.0  # The reports leave the track.
+# The prior cost of each event, fitted to recordings and simulations (docs/gps.md).
+STRAY = 6.0  # The reports leave the track.
 STRAY_IN_DOUBT = 2.0  # The same, for a fix that is vague or the first after a gap.
-HOLD = 0.45  # They keep their offset for one more fix.
-SHIFT = 4.5  # They jump again.
-FADE = 0.75  # They jump part of the way back, as a receiver's own filter sheds an error.
-FREEZE = 3.0  # They repeat the last position. From on the track, it costs twice this.
-RETURN = 0.7  # They are back on the track.
-RELOCATE = 10.0  # The receiver really is somewhere else.
-MANOEUVRE = 3.0  # It uses its leeway, against its habits.
-SPEEDING = 3.0  # For each factor of e above the top speed,
+HOLD = 0.6  # They keep their offset for one more fix.
+SHIFT = 4.0  # They jump again.
+FADE = 1.5  # They jump part of the way back, as a receiver's own filter sheds an error.
+FREEZE = 2.5  # They repeat the last position. From on the track, it costs twice this.
+RETURN = 1.0  # They are back on the track.
+RELOCATE = 9.0  # The receiver really is somewhere else.
+MANOEUVRE = 4.5  # It breaks its habits: it pulls away, stops dead or turns on the spot.
+SPEEDING = 3.0  # For each factor of e above its top speed,
 MOST_SPEEDING = 6.0  # up to this, since a walker may board a train.
 
-FREEDOM = 4.5  # The degrees of freedom of Student's t, which misses follow.
-SWERVE_SIGMAS = 3.0  # A larger miss is a swerve, which the filter follows at once.
-FROZEN_M2 = 0.03  # The variance of a position that is being repeated.
+FREEDOM = 4.5  # The degrees of freedom of Student's t, which real misses follow.
+SWERVE_SIGMAS = 3.5  # A larger miss is a swerve, which the filter follows at once.
+AGILE_M_S = 30.0  # Nothing turns on the spot at a higher speed.
+FROZEN_M2 = 0.03  # The variance of a repeated position, which may still creep by some 20 cm.
+MOVING_M = 1.0  # A position that should have moved less than this cannot be seen to freeze.
 
-# The stories kept. Those on track have their own share, or cheap open ones would crowd them out.
-ASTRAY_STORIES = 7
-ON_TRACK_STORIES = 4
-HOPELESS = 8.0  # This far behind the best, a story is dropped.
+STORIES_PER_GROUP = 4  # With the four groups of `continued`, this bounds time and memory.
+HOPELESS = 8.0  # This far behind the best, only the first story of each group is kept.
 
 
 class Step(IntEnum):
@@ -66,19 +67,28 @@ class Story(NamedTuple):
 
 
 def continued(stories: Sequence[Story], fix: Fix, habits: Habits) -> list[Story]:
-    """The likeliest ways for the stories to go on, best first. At least one ends on track."""
+    """The likeliest ways for the stories to go on, best first. At least one ends on track.
+
+    They are kept in groups, by their verdict on the first fix and by whether they end on track.
+    Otherwise variants of one idea would crowd out the rival that later fixes prove right.
+    """
     branches = []
     for cost, steps, belief in stories:
         for step in (Step.GOOD, Step.JUMPED, Step.HELD if belief.astray else Step.RELOCATED):
             expected, after = take(belief, fix, step, habits)
             added = _cost(belief, expected, after, fix, step, habits)
-            branches.append(Story(cost + added, steps + bytes([step]), after))
+            if added < math.inf:
+                branches.append(Story(cost + added, steps + bytes([step]), after))
     branches.sort(key=_by_cost)
-    most = branches[0].cost + HOPELESS
-    astray = [story for story in branches if story.belief.astray and story.cost < most]
-    best, *others = (story for story in branches if not story.belief.astray)
-    on_track = [best, *(story for story in others if story.cost < most)]
-    return sorted(astray[:ASTRAY_STORIES] + on_track[:ON_TRACK_STORIES], key=_by_cost)
+    kept: list[Story] = []
+    counts: Counter[tuple[bool, bool]] = Counter()
+    for story in branches:
+        group = (story.steps[0] in WRONG, story.belief.astray)
+        counts[group] += 1
+        hopeful = story.cost < branches[0].cost + HOPELESS
+        if counts[group] == 1 or (hopeful and counts[group] <= STORIES_PER_GROUP):
+            kept.append(story)
+    return kept
 
 
 def take(belief: Belief, fix: Fix, step: Step, habits: Habits) -> tuple[Belief, Belief]:
@@ -107,15 +117,17 @@ def _cost(
     if step == Step.RELOCATED:
         return RELOCATE + _any_length(miss, spread)
     if step == Step.JUMPED:
-        frozen = FREEZE + _student(fix.point - before.report, 2 * habits.noise + FROZEN_M2)
-        if before.astray:
-            shifted = SHIFT + _any_length(miss, spread)
-            return min(shifted, frozen, FADE + _fading(miss, spread, expected.offset))
-        strayed = (STRAY_IN_DOUBT if fix.in_doubt else STRAY) + _any_length(miss, spread)
-        return min(strayed, FREEZE + frozen)
-    cost, leeway_m = _student(miss, spread), habits.leeway_m(fix.elapsed_s)
-    if spread < abs(miss) ** 2 < leeway_m**2:
-        cost = min(cost, MANOEUVRE + math.log(leeway_m**2 / 2))
+        return _jump_cost(before, after, miss, spread, fix, habits)
+
+    cost, reach_m = _student(miss, spread), 0.0
+    if step == Step.GOOD and before.astray:
+        if abs(miss) > max(SWERVE_SIGMAS * math.sqrt(spread), abs(miss - before.offset)):
+            return math.inf  # It is nearer to where the run was heading than to the track.
+    else:
+        reach_m = min(habits.top_speed_m_s, AGILE_M_S) * fix.elapsed_s
+        reach_m = max(reach_m, habits.leeway_m(fix.elapsed_s))
+    if abs(fix.point - before.report) < reach_m:
+        cost = min(cost, MANOEUVRE + math.log(reach_m**2 / 2 + spread))
     if (speeding := abs(after.velocity) / habits.top_speed_m_s) > 1:
         cost += min(SPEEDING * math.log(speeding), MOST_SPEEDING)
     if before.astray:
@@ -123,7 +135,24 @@ def _cost(
     return cost
 
 
+def _jump_cost(
+    before: Belief, after: Belief, miss: complex, spread: float, fix: Fix, habits: Habits
+) -> float:
+    """The cost of the likeliest kind of jump."""
+    frozen = math.inf
+    if abs(before.velocity) * fix.elapsed_s > MOVING_M:
+        frozen = FREEZE + _student(fix.point - before.report, 2 * habits.noise + FROZEN_M2)
+    if before.astray:
+        fading = FADE + _fading(miss, spread, before.offset)
+        # The new offset may be measured from the old one, or be a fresh draw around the track.
+        length = min(_any_length(miss, spread), _any_length(after.offset, after.oo))
+        return min(SHIFT + length, fading, frozen)
+    prior = STRAY_IN_DOUBT if fix.in_doubt else STRAY
+    return min(prior + _any_length(miss, spread), FREEZE + frozen)
+
+
 def _student(miss: complex, spread: float) -> float:
+    """An ordinary miss: Student's t on the plane. Here and below, the constant 2π is left out."""
     return math.log(spread) + (FREEDOM / 2 + 1) * math.log1p(abs(miss) ** 2 / (FREEDOM * spread))
 
 

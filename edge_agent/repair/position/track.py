@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from edge_agent.repair.constraints import Interval
 from edge_agent.repair.method import Method, State
 from edge_agent.repair.position.belief import Belief
 from edge_agent.repair.position.detour import cut_detour
@@ -26,11 +27,11 @@ FIRST_SPEED_M_S = 15.0  # The standard deviation of a velocity that has not been
 PLANE_M = 50_000.0  # Further than this from its origin, the plane is laid anew.
 LONGEST_S = 1e6  # Dead reckoning has forgotten all by then, and its arithmetic stays finite.
 
-CLEAR_LEAD = 4.5  # In nats: odds of 90 to 1 over every story with other verdicts.
-CONFIRMING_FIXES = 3  # This many good fixes in a row settle a story that has no clear lead.
+CLEAR_LEAD = 3.5  # In nats: odds of 33 to 1 over every story with other verdicts.
+CONFIRMING_FIXES = 4  # This many good fixes in a row settle a story that has no clear lead.
 NEW_TRACK_FIXES = 5  # The look-ahead of a new track. Each fix that bears it out adds one.
-CERTAIN_SIGMAS = 2.0  # An estimated error that is smaller than this may be no error.
-LEAST_REPAIR_M = 1.0
+CERTAIN_SIGMAS = 2.5  # An estimated error that is smaller than this may be no error.
+LEAST_REPAIR_M = 1.0  # A smaller change is not worth a flag.
 FLICKER_STEPS = 2.0  # On a coarse grid, rounding alone misses by this many steps.
 
 GAP_INTERVALS = 3  # After this many usual intervals, a receiver may resume with stale positions,
@@ -39,6 +40,8 @@ GAPX = 0.5
 OUTAGE_S = 60.0  # A gap longer than this,
 OUTAGE_INTERVALS = 10  # and than this many usual intervals, is never reasoned across.
 CLUMP_SHARE = 0.25  # Fixes closer in time than this share of the usual were stamped on arrival.
+SIDEWAYS_SHARE = 0.25  # A wrong timestamp moves a fix along the track, to within this share.
+SWERVE_S = Interval(0.01, 1.0)  # A change of velocity takes the usual interval, within these.
 
 VAGUE = 3.0  # A fix is vague if its error range is this many times that of a good fix.
 RANGES_OFF = 2.0  # An error range is a 68% radius, so the true place may be this many away.
@@ -155,8 +158,9 @@ class Track(Method[Position]):
         resuming = self._is_gap(self._held[0].time_s - self._last.time_s)
         if best.steps[-1] != Step.GOOD or (resuming and len(self._held) < RESUMING_FIXES):
             return False
-        confirmed = best.steps.endswith(bytes([Step.GOOD] * CONFIRMING_FIXES))
-        if confirmed and Step.RELOCATED not in best.steps:
+        if Step.RELOCATED in best.steps:  # Only the whole look-ahead shows that it stays there.
+            return False
+        if best.steps.endswith(bytes([Step.GOOD] * CONFIRMING_FIXES)):
             return True
         return all(r.cost > best.cost + CLEAR_LEAD or r.verdicts == best.verdicts for r in rivals)
 
@@ -170,9 +174,7 @@ class Track(Method[Position]):
         held, self._held, self._stories = self._held, [], []
         fixes = [self._fix(*pair) for pair in pairwise([self._last, *held])]
         found = errors(self._belief, fixes, steps, self._habits)
-        decimals = decimals_of(
-            self._last.raw, *(s.raw for i, s in enumerate(held) if i not in found)
-        )
+        decimals = decimals_of(self._last.raw, held[count - 1].raw)
         intervals_s = [fix.elapsed_s for fix in fixes]
         jitter_s = max(intervals_s) if min(intervals_s) < CLUMP_SHARE * self._usual_s else 0.0
         belief, lessons = self._belief, []
@@ -199,11 +201,10 @@ class Track(Method[Position]):
 
     def _is_certain(self, sample: Sample[Position], error: Error, slip: complex) -> bool:
         """Whether the error is real. A wrong timestamp may move a fix by `slip`, either way."""
-        if (
-            slip
-            and abs((share := error.offset / slip).real) < 1 + CLUMP_SHARE > abs(share.imag) * 5
-        ):
-            return False
+        if slip:
+            share = error.offset / slip
+            if abs(share.real) < 1 + SIDEWAYS_SHARE and abs(share.imag) < SIDEWAYS_SHARE:
+                return False
         doubt_m = CERTAIN_SIGMAS * math.sqrt(max(error.variance, 0.0))
         return abs(error.offset) > max(LEAST_REPAIR_M, doubt_m, self._blur_m(sample))
 
@@ -227,7 +228,7 @@ class Track(Method[Position]):
             old, self._plane = self._plane, Plane(sample.raw)
             report = self._plane.point(old.position(belief.report))
             second_on = self._plane.point(old.position(belief.report + belief.velocity))
-            belief = belief._replace(report=report, velocity=second_on - report)
+            belief = Belief(report, second_on - report, belief.rr, belief.rv, belief.vv)
         self._last, self._belief, sample.decided = sample, belief, True
         self._support += 1
 
@@ -237,7 +238,7 @@ class Track(Method[Position]):
 
     def _fix(self, previous: Sample[Position], sample: Sample[Position]) -> Fix:
         elapsed_s = min(sample.time_s - previous.time_s, LONGEST_S)
-        swerve_s = max(elapsed_s, min(self._usual_s or 1.0, 1.0), 0.01)
+        swerve_s = max(elapsed_s, SWERVE_S.clamp(self._usual_s or SWERVE_S.high))
         in_doubt = self._is_gap(elapsed_s) or self._is_vague(sample)
         return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, in_doubt)
 
