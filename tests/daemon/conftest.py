@@ -1,0 +1,8 @@
+import pytest
+from rig import Rig
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with Rig(tmp_path) as rig:
+        yield rig
