@@ -13,7 +13,6 @@ from edge_agent.repair.checks import SettingsError
 from edge_agent.repair.constraints import (
     ANYTHING,
     Constraints,
-    Interval,
     Point,
     acceleration,
     points,
@@ -22,7 +21,7 @@ from edge_agent.repair.constraints import (
 )
 from edge_agent.repair.distribution import Distribution
 from edge_agent.repair.grid import MOST_STEPS, estimate_grid, tidy
-from edge_agent.repair.local import three_sigma
+from edge_agent.repair.local import as_settings, symmetric, three_sigma
 from edge_agent.repair.method import Method, Progress
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
@@ -85,9 +84,8 @@ class Global(WholeRecording):
         if limits is None:  # An estimated limit says nothing about two samples at one time.
             samples = _first_at_each_time(samples)
             limits = _estimate_limits(points(samples), self._settings.window)
-        named = {"speed": limits.speed, "acceleration": limits.acceleration}
-        self._used = {name: max(-i.low, i.high) for name, i in named.items() if i != ANYTHING}
-        if not self._used or len(samples) < 2:
+        self._used = as_settings(limits)
+        if limits.speed == limits.acceleration == ANYTHING or len(samples) < 2:
             return
         raw = points(samples)
         past: tuple[Point, ...] = ()
@@ -142,10 +140,9 @@ def _smoothed(distribution: Distribution) -> Distribution:
 
 
 def _estimate_limits(raw: Sequence[Point], window_s: float | None) -> Constraints:
-    """Section 5.3's three deviations, as the round, symmetric numbers that a user would state."""
-    limits = []
-    for rates in (map(speed, raw, raw[1:]), map(acceleration, raw, raw[1:], raw[2:])):
-        low, high = three_sigma(rates)
-        most = float(f"{max(-low, high):.3g}")
-        limits.append(Interval(-most, most))
-    return Constraints(limits[0], limits[1], window_s or ANYTHING.high)
+    """Section 5.3's three deviations, in a form that gives the same repair when it is stated."""
+    return Constraints(
+        symmetric(three_sigma(map(speed, raw, raw[1:]))),
+        symmetric(three_sigma(map(acceleration, raw, raw[1:], raw[2:]))),
+        window_s or ANYTHING.high,
+    )

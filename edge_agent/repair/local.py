@@ -63,6 +63,22 @@ def three_sigma(rates: Iterable[float]) -> Interval:
     return Interval(min(0.0, mean - spread), max(0.0, mean + spread))
 
 
+def as_settings(limits: Constraints) -> dict[str, float]:
+    """Those limits that one number states: the finite ones that are the same in both directions."""
+    named = {"speed": limits.speed, "acceleration": limits.acceleration}
+    return {name: high for name, (low, high) in named.items() if -low == high < math.inf}
+
+
+def symmetric(limit: Interval) -> Interval:
+    """The wider side for both, as the round number that a user would state.
+
+    >>> symmetric(Interval(-0.51234, 0.4))
+    Interval(low=-0.512, high=0.512)
+    """
+    most = float(f"{max(-limit.low, limit.high):.3g}")
+    return Interval(-most, most)
+
+
 class DynamicConstraints:
     """Limits that follow the last `HISTORY` observed samples (section 3.3.2)."""
 
@@ -71,7 +87,9 @@ class DynamicConstraints:
         self._accelerations = Ring(HISTORY, state.get("accelerations", ()))
         self._past: tuple[Point, ...] = ()
         self._until_update = 0
-        self.limits = Constraints(window_s=window_s)
+        self.limits = Constraints(
+            three_sigma(self._speeds), three_sigma(self._accelerations), window_s
+        )
 
     def observe(self, point: Point) -> None:
         if self._past and point.time_s > self._past[-1].time_s:
@@ -115,13 +133,14 @@ class Local(Method[float]):
     def decide_oldest(self) -> None:
         sample = self._held.popleft()
         point = Point(sample.time_s, sample.raw)
+        sample.decided = True
+        # A learned limit cannot judge a second sample at one time, so that one binds no other.
+        if not self._stated and self._past and self._past[-1].time_s == point.time_s:
+            return
         ahead = points(self._held)
-        # A learned limit says nothing about two samples with one timestamp.
-        repeated = bool(self._past) and self._past[-1].time_s == point.time_s
-        if not (repeated and not self._stated) and not self._may_skip(point, ahead):
+        if not self._may_skip(point, ahead):
             value = median_repair(self._limits, self._past, point, ahead)
             sample.repair(value, self._limits.broken_by(self._past, point))
-        sample.decided = True
         self._past = remember(self._past, Point(sample.time_s, sample.value))
         if not self._stated:
             self._dynamic.observe(point)
@@ -145,8 +164,9 @@ class Local(Method[float]):
         sample.repair(value, self._limits.broken_by(past, point))
 
     def describe(self) -> dict[str, float]:
-        limits = {"speed": self._limits.speed, "acceleration": self._limits.acceleration}
-        return {name: max(-i.low, i.high) for name, i in limits.items() if i != ANYTHING}
+        learned = self._dynamic.limits
+        rounded = Constraints(symmetric(learned.speed), symmetric(learned.acceleration))
+        return as_settings(self._stated or rounded)
 
     def state(self) -> State:
         return self._dynamic.state()

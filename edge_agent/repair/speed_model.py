@@ -86,6 +86,8 @@ class SpeedModel:
         if "grid" not in state:
             return
         grid, settings = Grid(*state["grid"]), self._settings
+        if min(*grid, state["width"]) <= 0 or len(state["counts"]) != 2 * BINS_EACH_SIDE + 1:
+            raise ValueError("not a distribution of speed changes")
         if settings.resolution in (None, grid.resolution):
             self.grid = Grid(settings.error_range or grid.error_range, grid.resolution)
             self.distribution = Distribution(state["width"], settings.forgetting, state["counts"])
