@@ -43,7 +43,11 @@ class Problem:
 
     def moves(self, index: int) -> Ints:
         """A point's possible moves, smallest first so that it wins ties: 0, -1, 1, -2, 2..."""
-        order = np.arange(2 * self.reaches[index] + 1)
+        return self._every_move[: 2 * self.reaches[index] + 1]
+
+    @cached_property
+    def _every_move(self) -> Ints:
+        order = np.arange(2 * max(self.reaches) + 1)
         return np.where(order % 2, -(order + 1) // 2, order // 2)
 
     def bins(self, last: int) -> Ints:
