@@ -62,20 +62,17 @@ class Envelopes:
         if self._stamped:
             stamp, line = split_stamp(line)
             self._set_clock(stamp)
+        if line.startswith(b"{") and line.endswith(b"},"):
+            line = line[:-1]  # As from a logger that never gets to close its list.
         if self._topical:
             topic, line = split_topic(line)
             line = b"" if topic and line == b"(null)" else line  # As mosquitto_sub writes no bytes.
         elif envelope := _json_envelope(line):
             self._set_clock(own_time(envelope, None))
             payload, retained = envelope["payload"], bool(envelope.get("retain"))
-            text = (
-                payload
-                if isinstance(payload, str)
-                else ""
-                if payload is None
-                else json.dumps(payload)
-            )
-            line = text.encode(errors="replace")
+            if not isinstance(payload, str | None):
+                payload = json.dumps(payload)
+            line = (payload or "").encode(errors="replace")
             return Arrival(self._dialect, line, self._clock, envelope["topic"], retained, retained)
         return Arrival(self._dialect, line, self._clock, topic)
 

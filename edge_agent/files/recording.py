@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
-from edge_agent.files.hints import Unclear
+from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.progress import ProgressBar
 from edge_agent.files.source import Source
 from edge_agent.files.tally import Tally
 from edge_agent.formats.message import Result
 from edge_agent.pipeline import Pipeline, Rules
+from edge_agent.pipeline.fields import FieldKey
 from edge_agent.pipeline.rules import name_matches
 from edge_agent.repair.checks import suggestion
 
@@ -22,11 +23,14 @@ class Recording(ABC):
 
     unit = "message"
 
-    def __init__(self, source: Source, rules: Rules, progress: ProgressBar) -> None:
+    def __init__(self, source: Source, rules: Rules, hints: Hints, progress: ProgressBar) -> None:
         self.source = source
+        self.hints = hints
+        self.times_of_day = False  # Its times have no date, and count from the first midnight.
         self.tally = Tally(self.unit)
         self._rules = rules
         self._progress = progress
+        self._pipeline: Pipeline | None = None
 
     @abstractmethod
     def results(self) -> Iterator[Result]:
@@ -36,12 +40,18 @@ class Recording(ABC):
     def write(self, out: BinaryIO) -> None:
         """Write the repaired recording."""
 
+    def kind_of(self, key: FieldKey) -> str | None:
+        """The kind of a field that `results` has just given."""
+        fields = self._pipeline.fields() if self._pipeline else ()
+        return next((field.channel.settings.kind for each, field in fields if each == key), None)
+
     def _track(self, doing: str, items: Iterable[T]) -> Iterator[T]:
         return self._progress.track(doing, items, lambda _: self.source.share_read)
 
     def _open_pipeline(self, rules: Rules, **options: Any) -> Pipeline:
         solving = partial(self._progress.show, "solving")
-        return Pipeline(rules, self.tally.counters, progress=solving, **options)
+        self._pipeline = Pipeline(rules, self.tally.counters, progress=solving, **options)
+        return self._pipeline
 
     def _close_pipeline(self, pipeline: Pipeline) -> list[Result]:
         results = pipeline.flush()

@@ -50,7 +50,7 @@ def _remarks(tally: Tally) -> Iterator[str]:
     if tally.untouched:
         yield f"not repaired: {_some(tally.untouched)}"
     for what, left in tally.left.items():
-        yield f'{what}: {left.count:,} left as is, first "{left.example}" on line {left.line}'
+        yield f'{what}: {left.count:,}, first "{left.example}" on line {left.line}'
     if counters.unreadable:
         causes = _counts(counters.causes)
         yield f"{counted(counters.unreadable, 'line')} could not be read ({causes})"

@@ -32,7 +32,7 @@ class FieldTally:
 
 @dataclass(slots=True)
 class Left:
-    """Input of one sort that was left as it is."""
+    """Input of one sort that was not repaired."""
 
     line: int
     example: str

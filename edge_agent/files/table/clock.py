@@ -42,6 +42,7 @@ class Clock:
     columns: tuple[int, ...]
     parse: Parse
     spelling: str = ""  # For the summary, where the choice was not the only possible one.
+    times_of_day: bool = False
 
     def text(self, record: Record) -> str:
         return " ".join(map(record.text, self.columns))
@@ -91,7 +92,7 @@ def find_clock(names: Sequence[str], survey: Survey, hints: Hints) -> Clock | No
     if at in dates:
         return _calendar((at,), survey, hints)
     if at in clocks:
-        return Clock((at,), _time_of_day, "as times of day")
+        return Clock((at,), _time_of_day, "as times of day", times_of_day=True)
     return _counting(at, plain[at], columns[at], hints.timezone)
 
 

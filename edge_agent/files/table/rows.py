@@ -80,7 +80,7 @@ class RowReader:
                 body[name], row.fields[name] = number, at
             elif text:
                 what = "unreadable numbers" if _DIGIT.search(text) else "cells with no number"
-                self._tally.leave(what, record.line, text)
+                self._tally.leave(f"{what}, left as they are", record.line, text)
         for at, name in self._quality.items():
             number = columns.numbers[at].parse(record.text(at))
             if body and number is not None and -math.inf < number < math.inf:
@@ -89,5 +89,5 @@ class RowReader:
 
     def _leave(self, what: str, record: Record) -> Message | None:
         if any(record.texts):
-            self._tally.leave(what, record.line, ",".join(record.texts))
+            self._tally.leave(f"{what}, left as they are", record.line, ",".join(record.texts))
         return None

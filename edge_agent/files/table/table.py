@@ -5,6 +5,7 @@ and however long the pipeline holds it.
 """
 
 import math
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile, takewhile
@@ -29,6 +30,8 @@ from edge_agent.pipeline import Rules
 WAITING_BYTES = 8 * 1024 * 1024
 CELL_BYTES = 250  # Besides its text: its share of a row, a message and a result.
 
+_NEARLY_A_NUMBER = re.compile(r"\W{0,2}\d[\d.,]{0,20}\D{1,12}|\W{1,2}\d[\d.,]{0,20}")
+
 
 class Table(Recording):
     unit = "row"
@@ -36,32 +39,38 @@ class Table(Recording):
     def __init__(
         self, source: Source, layout: Layout, rules: Rules, hints: Hints, progress: ProgressBar
     ) -> None:
-        super().__init__(source, rules, progress)
+        super().__init__(source, rules, hints, progress)
         self._layout = layout
         survey = take_survey(self._track("reading", self._body()), layout.width)
         if not any(any(record.texts) for record in survey.rows):
             raise Unclear("it has a header but no rows")
         self._count = survey.count
         self._columns = columns = find_columns(layout, survey, hints)
+        self.times_of_day = bool(columns.clock and columns.clock.times_of_day)
+        unread = self._unread_columns(survey)
         if not columns.numbers:
+            if unread:
+                raise Unclear(f"no column holds readings; {unread[0]}")
             raise Unclear(f"no column holds readings; it has {', '.join(columns.names)}")
         self._reader = RowReader(columns, Dialect(source.name), self.tally)
         self._reader.choose_columns(rules, survey.rows)
         self._is_newest_first = is_newest_first(self._times(survey))
         self._describe()
+        self.tally.notes += unread
         if not self._reader.repaired:
             self._check_fields()
             names = ", ".join(self.tally.untouched)
-            raise Unclear(f"nothing to repair, since {names} would pass untouched; use --fields")
+            mend = unread[0] if unread else "use --fields"
+            raise Unclear(f"nothing to repair, since {names} would pass untouched; {mend}")
 
     def results(self) -> Iterator[Result]:
         return (row.result for row in self._rows() if row.result)
 
     def write(self, out: BinaryIO) -> None:
         layout, source = self._layout, self.source
-        writer = RowWriter(self._columns, self._reader.repaired, layout.delimiter)
+        writer = RowWriter(self._columns, self._reader.repaired, layout.delimiter, self.tally)
         top = [
-            writer.header(each) if each == layout.header else self._text(each)
+            writer.header(each) if each == layout.header else writer.remark(each)
             for each in takewhile(lambda each: each.line < layout.first_line, self._records())
         ]
         if not layout.header:
@@ -74,9 +83,6 @@ class Table(Recording):
         out.write(mark)
         for text in chain(top, backwards(rows) if self._is_newest_first else rows):
             out.write(text.encode(encoding, source.errors))
-
-    def _text(self, record: Record) -> str:
-        return self._layout.delimiter.join(record.cells) + record.end
 
     def _records(self) -> Iterator[Record]:
         return read_records(self.source.text_lines(), self._layout.delimiter)
@@ -91,18 +97,31 @@ class Table(Recording):
                 yield self._columns.device(record), time_s
                 before_s = time_s
 
+    def _unread_columns(self, survey: Survey) -> list[str]:
+        """A remark on each column that looks meant for numbers, but holds none that can be read."""
+        columns, remarks = self._columns, []
+        timing = columns.clock.columns if columns.clock else ()
+        for at, name in enumerate(columns.names[: columns.modified]):
+            if at in columns.numbers or at in timing or at in columns.devices:
+                continue
+            texts = [text for text in survey.column(at) if _NEARLY_A_NUMBER.fullmatch(text)]
+            if len(texts) * 2 > len(survey.column(at)):
+                line = survey.line_of(at, texts[0])
+                remarks.append(f'"{name}" is read as text, since line {line} has "{texts[0]}"')
+        return remarks
+
     def _describe(self) -> None:
         columns, notes = self._columns, self.tally.notes
         if self._layout.header and (above := self._layout.header.line - 1):
             notes.append(f"the header is on line {above + 1}")
         if clock := columns.clock:
-            how = [" and ".join(columns.names[at] for at in clock.columns), clock.spelling]
+            how = [" and ".join(f'"{columns.names[at]}"' for at in clock.columns), clock.spelling]
             how.append("newest first" * self._is_newest_first)
             notes.append(f"times are from {', '.join(filter(None, how))}")
         else:
             notes.append("with no time column, each row counts as one second")
         if columns.devices:
-            names = ", ".join(columns.names[at] for at in columns.devices)
+            names = ", ".join(f'"{columns.names[at]}"' for at in columns.devices)
             notes.append(f"devices are told apart by {names}")
         for at in sorted(columns.numbers.keys() - self._reader.repaired):
             self.tally.pass_over(columns.names[at])
