@@ -1,0 +1,42 @@
+// Brings each plot to life as it comes near the screen, so that many fields open at once.
+
+const viewers = new Map();
+
+function viewerOf(figure) {
+  const open = async () => {
+    const trace = await Trace.unpack(figure.querySelector("script").textContent);
+    const Plot = figure.dataset.plot === "track" ? TrackPlot : TimePlot;
+    return new Viewer(figure, new Plot(trace));
+  };
+  if (!viewers.has(figure)) viewers.set(figure, open());
+  return viewers.get(figure);
+}
+
+const nearScreen = new IntersectionObserver(
+  (entries) => entries.filter((each) => each.isIntersecting).forEach((each) => viewerOf(each.target)),
+  { rootMargin: "200%" },
+);
+
+for (const section of document.querySelectorAll(".field")) {
+  const figure = section.querySelector("figure");
+  if ("DecompressionStream" in window) figure.querySelector("output").value = "";
+  nearScreen.observe(figure);
+  for (const button of section.querySelectorAll(".largest button")) {
+    button.addEventListener("click", async () => {
+      const [viewer, { ordinal, time }] = [await viewerOf(figure), button.dataset];
+      viewer.visit(viewer.plot.trace.indexOfRepair(Number(ordinal), Number(time)));
+      figure.scrollIntoView({ block: "nearest" });
+    });
+  }
+}
+
+// Where the clipboard is refused, the text is at least selected.
+document.querySelector("#copy").addEventListener("click", async ({ target }) => {
+  const block = document.querySelector("#config pre");
+  getSelection().selectAllChildren(block);
+  const isCopied = await navigator.clipboard?.writeText(`${block.textContent}\n`).then(
+    () => true,
+    () => false,
+  );
+  target.textContent = isCopied ? "Copied" : "Selected";
+});

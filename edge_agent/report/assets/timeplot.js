@@ -1,0 +1,184 @@
+// Raw and cleaned values against time.
+
+const MARGIN = { top: 10, right: 10, bottom: 26 };
+const TICK_SPACING = { x: 95, y: 42 };
+const CLOSE_UP = 30; // Readings on each side of a repair that is being shown.
+// A raw value may stretch the scale by this share of the cleaned range, so that one reading of
+// 3000 does not flatten the rest. Further out it is an arrowhead at the edge.
+const STRETCH = 0.6;
+const MOST_LABELS = 12;
+
+class TimePlot {
+  constructor(trace) {
+    this.trace = trace;
+    const [first, last] = [trace.times[0], trace.times.at(-1)];
+    const pad = (last - first) / 200 || 1;
+    this.whole = [first - pad, last + pad];
+    this.reset();
+  }
+
+  reset() {
+    [this.from, this.to] = this.whole;
+  }
+
+  get isZoomed() {
+    return this.from > this.whole[0] || this.to < this.whole[1];
+  }
+
+  show(from, span) {
+    const [start, end] = this.whole;
+    if (span >= end - start) return this.reset();
+    this.from = clamp(from, start, end - span);
+    this.to = this.from + span;
+  }
+
+  /** The span stays wide enough for a double to divide into ticks. */
+  zoom(factor, x) {
+    const [time, span] = [this.timeAt(x), this.to - this.from];
+    const least = Math.max(0.01, Math.abs(time) * 1e-12);
+    const next = Math.max(span / factor, Math.min(span, least));
+    this.show(time - ((time - this.from) * next) / span, next);
+  }
+
+  pan(dx) {
+    this.show(this.timeAt(this.left - dx), this.to - this.from);
+  }
+
+  closeUp(i) {
+    const { times, length } = this.trace;
+    const [before, after] = [Math.max(0, i - CLOSE_UP), Math.min(length - 1, i + CLOSE_UP)];
+    const sides = [times[i] - times[before], times[after] - times[i]];
+    // The shorter side, unless the file ends there: the longer one may reach across an outage.
+    const isWhole = after - before === 2 * CLOSE_UP;
+    const half = (isWhole ? Math.min(...sides) : Math.max(...sides)) || 1;
+    this.show(times[i] - half, 2 * half);
+  }
+
+  timeAt(x) {
+    return this.from + ((x - this.left) / (this.right - this.left)) * (this.to - this.from);
+  }
+
+  x(time) {
+    return this.left + ((time - this.from) / (this.to - this.from)) * (this.right - this.left);
+  }
+
+  y(value) {
+    return this.bottom - ((value - this.low) / (this.high - this.low)) * (this.bottom - MARGIN.top);
+  }
+
+  indexAt(x, y) {
+    return snap(this.marks, x, y) ?? this.trace.indexNear(this.timeAt(x));
+  }
+
+  caption() {
+    const { clock, times } = this.trace;
+    const round = this.to - this.from > MINUTE ? Math.round : (time) => Math.round(time * 1e3) / 1e3;
+    const ends = [Math.max(this.from, times[0]), Math.min(this.to, times.at(-1))];
+    return ends.map((time) => clock.label(round(time))).join(" to ");
+  }
+
+  draw(pen, selected) {
+    const { trace } = this;
+    const [first, end] = [lowerBound(trace.times, this.from), lowerBound(trace.times, this.to)];
+    // With the reading on each side, so that the lines run to the edges.
+    const around = [Math.max(0, first - 1), Math.min(trace.length, end + 1)];
+    const repairs = trace.repairsIn(first, end);
+    this.fit(...(end - first > 1 ? [first, end] : around));
+    this.drawAxes(pen);
+    pen.context.save();
+    pen.context.beginPath();
+    pen.context.rect(this.left, MARGIN.top, this.right - this.left, this.bottom - MARGIN.top);
+    pen.context.clip();
+    if (repairs.length) pen.stroke("raw", 1.25, (path) => this.trail(path, trace.raw[0], ...around));
+    pen.stroke("cleaned", 1.6, (path) => this.trail(path, trace.cleaned[0], ...around));
+    pen.context.restore();
+    this.marks = repairs.map((i) => this.mark(i));
+    pen.marks(this.marks);
+    this.labelOffScale(pen);
+    if (first <= selected && selected < end) {
+      const { x, y } = this.mark(selected);
+      pen.ring("ink", x, y, 7);
+    }
+  }
+
+  fit(first, end) {
+    const [rawLow, rawHigh] = extent(this.trace.raw[0], first, end);
+    let [low, high] = extent(this.trace.cleaned[0], first, end);
+    if (high > low) {
+      const room = STRETCH * (high - low);
+      [low, high] = [clamp(rawLow, low - room, low), clamp(rawHigh, high, high + room)];
+    } else {
+      [low, high] = [Math.min(low, rawLow), Math.max(high, rawHigh)];
+    }
+    if (low > high) [low, high] = [0, 0];
+    const pad = Math.max(0.06 * (high - low), Math.abs(high) * (high > low ? 1e-10 : 0.01)) || 1;
+    [this.low, this.high] = [low - pad, high + pad];
+  }
+
+  drawAxes(pen) {
+    [this.right, this.bottom] = [pen.width - MARGIN.right, pen.height - MARGIN.bottom];
+    const step = roundStep(((this.high - this.low) * TICK_SPACING.y) / this.bottom);
+    const values = multiples(step, this.low, this.high);
+    this.left = 10 + Math.max(26, ...values.map((value) => pen.measure(short(value))));
+    for (const value of values) {
+      const y = Math.round(this.y(value)) + 0.5;
+      pen.line("rule", this.left, y, this.right, y);
+      pen.text("quiet", short(value), this.left - 8, y, "right");
+    }
+    const count = Math.max(3.5, (this.right - this.left) / TICK_SPACING.x);
+    for (const [time, label] of this.trace.clock.ticks(this.from, this.to, count)) {
+      const [x, half] = [Math.round(this.x(time)) + 0.5, pen.measure(label) / 2];
+      pen.line("rule", x, MARGIN.top, x, this.bottom + 4);
+      pen.text("quiet", label, clamp(x, half, pen.width - half), this.bottom + 15, "center");
+    }
+  }
+
+  /** Of the readings in one column of pixels, the first, lowest, highest and last give its look. */
+  trail(path, values, first, end) {
+    const { times, gap } = this.trace;
+    const column = (this.to - this.from) / (this.right - this.left);
+    const silence = Math.max(gap, column);
+    const to = (i) => [this.x(times[i]), clamp(this.y(values[i]), -1e5, 1e5)];
+    for (let i = first; i < end; i++) {
+      if (Number.isNaN(values[i])) continue;
+      const [start, limit] = [i, times[i] + column];
+      let [low, high, last] = [i, i, i];
+      while (i + 1 < end && times[i + 1] < limit) {
+        const value = values[++i];
+        if (value < values[low]) low = i;
+        if (value > values[high]) high = i;
+        if (!Number.isNaN(value)) last = i;
+      }
+      const [x, y] = to(start);
+      const isJoined = start > first && times[start] - times[start - 1] <= silence;
+      // A line needs some length for a reading that stands alone to show.
+      if (!isJoined || Number.isNaN(values[start - 1])) path.moveTo(x - 0.1, y);
+      path.lineTo(x, y);
+      if (last > start) {
+        for (const each of [Math.min(low, high), Math.max(low, high), last]) path.lineTo(...to(each));
+      }
+    }
+  }
+
+  /** A reading that was no number is marked on the time axis. */
+  mark(index) {
+    const { times, raw } = this.trace;
+    const [value, x] = [raw[0][index], this.x(times[index])];
+    const y = Number.isNaN(value) ? this.bottom : clamp(this.y(value), MARGIN.top, this.bottom);
+    const beyond = value > this.high ? -Math.PI / 2 : value < this.low ? Math.PI / 2 : undefined;
+    return { index, x, y, beyond, withheld: this.trace.isWithheld(index) };
+  }
+
+  /** Says how far the arrowheads point, where there is room to. */
+  labelOffScale(pen) {
+    for (const side of [-1, 1]) {
+      const marks = this.marks.filter(({ beyond }) => beyond * side > 0);
+      if (marks.length > MOST_LABELS) continue;
+      marks.forEach(({ index, x, y }, n) => {
+        const label = short(this.trace.raw[0][index], 6);
+        const room = (marks[n + 1]?.x ?? pen.width + 8) - x - 16;
+        if (pen.measure(label) < room) pen.text("repaired", label, x + 8, y - side * 2);
+      });
+    }
+  }
+}

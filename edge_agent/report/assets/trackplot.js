@@ -1,0 +1,171 @@
+// A track seen from above, in Mercator's projection, with north at the top.
+
+const RADIAN = Math.PI / 180;
+const EARTH_RADIUS = 6371008.8; // Metres. On the equator, so is a unit of the map.
+const INSET = 10; // Where the marks of fixes that lie off the plot go.
+const LEAST_VIEW = 2; // Metres across the plot, zoomed right in.
+const MOST_FIXES_DRAWN = 20000; // A longer track skips steps that it has as good as drawn.
+
+class TrackPlot {
+  constructor(trace) {
+    this.trace = trace;
+    // Longitudes count from the first fix, so that the date line is no edge.
+    const origin = trace.cleaned[1].find((lon) => !Number.isNaN(lon)) ?? 0;
+    const project = ([lats, lons]) => ({
+      xs: lons.map((lon) => (((lon - origin + 540) % 360) - 180) * RADIAN * EARTH_RADIUS),
+      ys: lats.map((lat) => Math.asinh(Math.tan(clamp(lat, -89.9, 89.9) * RADIAN)) * EARTH_RADIUS),
+    });
+    [this.raw, this.cleaned] = [project(trace.raw), project(trace.cleaned)];
+    this.reset();
+  }
+
+  reset() {
+    this.frame(0, this.trace.length);
+    this.isZoomed = false;
+  }
+
+  /** Look at the cleaned fixes from `first` up to `end`. */
+  frame(first, end) {
+    const [[west, east], [south, north]] = [this.cleaned.xs, this.cleaned.ys].map((values) => {
+      const [low, high] = extent(values, first, end);
+      return low <= high ? [low, high] : [0, 0];
+    });
+    this.centre = [(west + east) / 2, (south + north) / 2];
+    this.size = [east - west, north - south].map((size) => 1.2 * Math.max(size, 5 * LEAST_VIEW));
+    this.isZoomed = true;
+  }
+
+  /** Pixels to a unit of the map. */
+  get scale() {
+    return Math.min(this.width / this.size[0], this.height / this.size[1]);
+  }
+
+  zoom(factor, x, y) {
+    const [across, before] = [this.width / this.scale, this.scale];
+    factor = across / clamp(across / factor, LEAST_VIEW, Math.max(across, 10 * EARTH_RADIUS));
+    this.size = this.size.map((size) => size / factor);
+    const shift = this.scale / before - 1;
+    this.pan((this.width / 2 - x) * shift, (this.height / 2 - y) * shift);
+  }
+
+  pan(dx, dy) {
+    this.centre = [this.centre[0] - dx / this.scale, this.centre[1] + dy / this.scale];
+    this.isZoomed = true;
+  }
+
+  closeUp(i) {
+    const published = this.lastPublished(i);
+    this.frame(Math.max(0, published - CLOSE_UP / 2), published + CLOSE_UP / 2);
+  }
+
+  lastPublished(i) {
+    while (i > 0 && this.trace.isWithheld(i)) i--;
+    return i;
+  }
+
+  /** Two functions, from the map's coordinates to the canvas's. */
+  projection() {
+    const { scale, width, height } = this;
+    const [east, north] = this.centre;
+    return [(x) => width / 2 + (x - east) * scale, (y) => height / 2 - (y - north) * scale];
+  }
+
+  indexAt(x, y) {
+    const [[toX, toY], { xs, ys }] = [this.projection(), this.cleaned];
+    let [best, least] = [undefined, (3 * SNAP) ** 2];
+    for (let i = 0; i < xs.length; i++) {
+      const squared = (toX(xs[i]) - x) ** 2 + (toY(ys[i]) - y) ** 2;
+      if (squared < least) [best, least] = [i, squared];
+    }
+    return snap(this.marks, x, y) ?? best;
+  }
+
+  caption() {
+    const { clock, times } = this.trace;
+    return `${clock.label(times[0])} to ${clock.label(times.at(-1))}`;
+  }
+
+  draw(pen, selected) {
+    const { trace } = this;
+    [this.width, this.height] = [pen.width, pen.height];
+    if (trace.repaired.length) pen.stroke("raw", 1.25, (path) => this.trail(path, this.raw));
+    pen.stroke("cleaned", 1.8, (path) => this.trail(path, this.cleaned));
+    this.marks = this.marksOf(trace.repaired);
+    pen.marks(this.marks);
+    for (const { x, y } of this.marksOf(selected === undefined ? [] : [selected])) {
+      pen.ring("ink", x, y, 7);
+    }
+    this.drawScale(pen);
+  }
+
+  trail(path, { xs, ys }) {
+    const [{ width, height, trace }, [toX, toY]] = [this, this.projection()];
+    const columns = (width >> 1) + 3;
+    const visited = new Uint8Array(columns * ((height >> 1) + 3));
+    const isLong = trace.length > MOST_FIXES_DRAWN;
+    let [x0, y0, cell0, wasNew, isDown] = [NaN, NaN, -1, false, false];
+    for (let i = 0; i < xs.length; i++) {
+      const x = toX(xs[i]);
+      const y = toY(ys[i]);
+      const cell = (clamp(x + 2, 0, width + 4) >> 1) + columns * (clamp(y + 2, 0, height + 4) >> 1);
+      if (Number.isNaN(x) || trace.followsGap(i)) [x0, cell0, isDown] = [NaN, -1, false];
+      const isInside = x >= 0 && x <= width && y >= 0 && y <= height;
+      if (Number.isNaN(x) || (isLong && isInside && cell === cell0)) continue;
+      if (Number.isNaN(x0)) [x0, y0] = [x - 0.1, y];
+      const isAside = Math.max(x0, x) < 0 || Math.min(x0, x) > width ||
+        Math.max(y0, y) < 0 || Math.min(y0, y) > height;
+      // A spike reaches a spot that the track has not been to, so both its sides are drawn.
+      const isNew = !isAside && !visited[cell];
+      const isDrawn = !isAside && (isNew || wasNew || !isLong);
+      if (isDrawn) {
+        if (!isDown) path.moveTo(x0, y0);
+        path.lineTo(x, y);
+        visited[cell] = 1;
+      }
+      x0 = x;
+      y0 = y;
+      cell0 = cell;
+      wasNew = isNew;
+      isDown = isDrawn;
+    }
+  }
+
+  /** A raw fix off the plot is marked where the way to it leaves, if that way starts in view. */
+  marksOf(indices) {
+    const [{ width, height, raw, cleaned }, [toX, toY]] = [this, this.projection()];
+    const isInside = (x, y) => x >= 0 && x <= width && y >= 0 && y <= height;
+    const marks = [];
+    let [anchor, previous] = [0, -2];
+    for (const index of indices) {
+      const withheld = this.trace.isWithheld(index);
+      if (!withheld || index !== previous + 1) anchor = this.lastPublished(index);
+      previous = index;
+      const [x, y] = [toX(raw.xs[index]), toY(raw.ys[index])];
+      const [x0, y0] = [toX(cleaned.xs[anchor]), toY(cleaned.ys[anchor])];
+      if (isInside(x, y)) {
+        marks.push({ index, x, y, withheld });
+      } else if (isInside(x0, y0) && Number.isNaN(x)) {
+        marks.push({ index, x: x0, y: y0, withheld });
+      } else if (isInside(x0, y0)) {
+        const reach = (from, to, size) =>
+          to === from ? Infinity : ((to > from ? size - INSET : INSET) - from) / (to - from);
+        const share = Math.max(0, Math.min(reach(x0, x, width), reach(y0, y, height)));
+        const beyond = Math.atan2(y - y0, x - x0);
+        marks.push({ index, x: x0 + share * (x - x0), y: y0 + share * (y - y0), beyond });
+      }
+    }
+    return marks;
+  }
+
+  drawScale(pen) {
+    const pixelsPerMetre = this.scale * Math.cosh(clamp(this.centre[1] / EARTH_RADIUS, -7, 7));
+    const metres = roundStep(50 / pixelsPerMetre);
+    const [left, right, y] = [14.5, 14.5 + metres * pixelsPerMetre, pen.height - 14.5];
+    pen.stroke("quiet", 1, (path) => {
+      for (const point of [[left, y - 5], [left, y], [right, y], [right, y - 5]]) path.lineTo(...point);
+    });
+    const label = metres < 1000 ? `${short(metres)} m` : `${short(metres / 1000)} km`;
+    pen.text("quiet", label, (left + right) / 2, y - 11, "center");
+    pen.text("quiet", "N ↑", pen.width - 14, 18, "right");
+  }
+}
