@@ -81,26 +81,35 @@ class Agent:
         return all(source.ended for source in self._sources.values())
 
     def _deadline_s(self) -> float:
-        timers = (self._output, self._notifier, self._status_timer, self._save_timer)
-        deadline_s = min([timer.deadline_s for timer in timers])
-        if self._recorder:
-            deadline_s = min(deadline_s, self._recorder.deadline_s)
-        if self._output.is_busy:  # Its next acknowledgement, or its next commit, ends the wait.
-            return deadline_s
-        sources = [source.deadline_s for source in self._sources.values()]
-        return min(deadline_s, self._pipeline.deadline_s, *sources)
+        deadline_s = min(
+            self._output.deadline_s,
+            self._notifier.deadline_s,
+            self._status_timer.deadline_s,
+            self._save_timer.deadline_s,
+            self._recorder.deadline_s if self._recorder else math.inf,
+        )
+        repair_s = self._pipeline.deadline_s
+        for source in self._sources.values():
+            if self._is_held_back(source):  # An acknowledgement, or a commit, will end the wait.
+                repair_s = math.inf
+            else:
+                deadline_s = min(deadline_s, source.deadline_s)
+        return min(deadline_s, repair_s)
+
+    def _is_held_back(self, source: Source) -> bool:
+        """A file piped in is read at the broker's pace, which spares the disk."""
+        return source.can_wait and source.is_behind and self._output.is_busy
 
     def _step(self) -> None:
-        now_s, is_busy, caught_up = clock.steady(), self._output.is_busy, True
-        received = self._counters.received
+        now_s, received, is_behind = clock.steady(), self._counters.received, False
         for each, source in self._sources.items():
-            # A broker's own queue is short and drops in silence, so it is never kept waiting.
-            if each.broker or not is_busy:
+            if not self._is_held_back(source):
                 self._feed(source.take())
-            caught_up &= bool(each.broker) or source.deadline_s > now_s
+            is_behind = is_behind or source.is_behind
             if source.overflow:
                 self._count_overflow(each, source)
-        if caught_up and now_s >= self._pipeline.deadline_s:
+        # A sender whose lines are still waiting to be read has not fallen silent.
+        if not is_behind and now_s >= self._pipeline.deadline_s:
             self._ticked_s = now_s
             self._emit(self._pipeline.tick(now_s))
         if self._status_timer.is_due(now_s):
@@ -142,7 +151,7 @@ class Agent:
 
     def _status_now(self) -> Body:
         problems = {each.name: source.health.problem for each, source in self._sources.items()}
-        problems["output"] = self._output.problem
+        problems |= self._output.problems
         known = {name: problem for name, problem in problems.items() if problem}
         return status_of(self._counters, self._output.queued, known)
 

@@ -9,6 +9,7 @@ From oldest to newest, a message is in one of four places:
 
 Invariant: every message that is not in the file is newer than every one that is. Anything that
 stays unanswered for `COMMIT_S` is written, so a broker that keeps up causes no write at all.
+The file is removed once all that it holds has been answered.
 """
 
 import logging
@@ -43,6 +44,7 @@ def _boot() -> str:
 class Outbox:
     def __init__(self, path: Path, cap_bytes: int, counters: Counters) -> None:
         self.cap_bytes = cap_bytes
+        self.problem: str | None = None
         self._store = Store(path)
         self._counters = counters
         self._sent: dict[int, Entry] = {}
@@ -135,7 +137,7 @@ class Outbox:
         known_s = self._skews.get(self._boot, math.inf)
         if abs(wall_s - steady_s - known_s) > CLOCK_STEP_S:
             self._skews[self._boot] = wall_s - steady_s
-            if self._on_disk or self._ready:  # So that it is still known after a reboot.
+            if self._stored_id:  # So that it is still known after a reboot.
                 self._tidy_s = steady_s
             if known_s != math.inf:
                 log.info("the clock was set, by %+.0f s", wall_s - steady_s - known_s)
@@ -143,18 +145,20 @@ class Outbox:
     @property
     def deadline_s(self) -> float:
         """When to `commit`, on the steady clock."""
-        if self._retry_s or self._fresh_bytes > COMMIT_BYTES:
-            return self._retry_s
+        return self._retry_s or min(self._tidy_s, self._store_s())
+
+    def _store_s(self) -> float:
+        """When what is in memory alone must be written."""
+        if self._fresh_bytes > COMMIT_BYTES:
+            return 0.0
         for entry in self._sent.values():
             if entry.id > self._stored_id:
-                return min(self._tidy_s, entry.put_s + COMMIT_S)
-        return min(self._tidy_s, self._fresh[0].put_s + COMMIT_S if self._fresh else math.inf)
+                return entry.put_s + COMMIT_S
+        return self._fresh[0].put_s + COMMIT_S if self._fresh else math.inf
 
     def commit(self, now_s: float) -> None:
-        new = [*(e for e in self._sent.values() if e.id > self._stored_id), *self._fresh]
         try:
-            if new or self._stored_id:
-                self._write(new)
+            self._write(with_new=now_s >= self._store_s())
         except Damaged as error:
             self._abandon(error)
             self._retry_s = now_s + COMMIT_S / 4
@@ -163,19 +167,30 @@ class Outbox:
                 log.error(
                     "cannot write %s: %s; holding messages in memory", self._store.path, error
                 )
-            self._retry_s = now_s + DISK_RETRY_S
+            self._retry_s, self.problem = now_s + DISK_RETRY_S, f"cannot be written: {error}"
         else:
-            self._retry_s, self._tidy_s = 0.0, math.inf
+            self._retry_s, self._tidy_s, self.problem = 0.0, math.inf, None
 
-    def _write(self, new: list[Entry]) -> None:
+    def _write(self, *, with_new: bool) -> None:
+        """Were every erasing to write what is in flight, each write would cause the next."""
         unanswered = next(iter(self._sent), self._ready[0].id if self._ready else None)
         done_id = self._taken_id if unanswered is None else unanswered - 1
+        is_spent = self._stored_id <= done_id or not (self._on_disk or unanswered)
+        if self._stored_id and is_spent and (self._retry_s or not with_new):
+            self._store.remove()
+            self._stored_id = 0
+        if not (with_new or self._stored_id):
+            return
+        unstored = (entry for entry in self._sent.values() if entry.id > self._stored_id)
+        new = [*unstored, *self._fresh] if with_new else []
         clock_row = (self._boot, self._skews[self._boot])
         dropped = self._store.commit(new, done_id, clock_row, self._taken_id, self.cap_bytes)
-        self._stored_id = new[-1].id if new else self._stored_id
-        self._on_disk += len(self._fresh) - dropped
-        self._fresh.clear()
-        self._fresh_bytes = 0
+        self._on_disk -= dropped
+        if new:
+            self._stored_id = new[-1].id
+            self._on_disk += len(self._fresh)
+            self._fresh.clear()
+            self._fresh_bytes = 0
         if dropped:
             self._counters.drop("outbox_full", dropped)
             log.warning("the outbox is at its size cap; dropped the oldest %d messages", dropped)
@@ -183,10 +198,11 @@ class Outbox:
     def close(self) -> None:
         self.rewind()
         for _ in range(2):  # Twice, in case the first finds the file damaged.
-            self.commit(clock.steady())
+            self.commit(clock.steady() + COMMIT_S)
         if self._fresh:
             self._counters.drop("disk_full", len(self._fresh))
             log.error("%d messages could be neither sent nor stored", len(self._fresh))
+            self._fresh.clear()
         self._store.close()
 
     def _read_page(self) -> None:

@@ -10,9 +10,11 @@ from edge_agent.pipeline import Counters
 from edge_agent.pipeline.intake import Intake
 from edge_agent.service.sources import client_id, open_source, topic_test
 from edge_agent.transports import clock
+from edge_agent.transports.endpoints import Broker
 from edge_agent.transports.health import Health
 from edge_agent.transports.mqtt import Link
 from edge_agent.transports.poller import Poller
+from edge_agent.transports.session import Request, Session
 from edge_agent.transports.source import Source
 
 SHOWN = 3
@@ -24,6 +26,14 @@ class Finding:
     name: str
     ok: bool
     lines: list[str]
+
+
+class _Login(Link):
+    def __init__(self, broker: Broker, identity: str, poller: Poller) -> None:
+        super().__init__(Request(broker, client_id(identity, "probe")), str(broker), poller)
+
+    def _connected(self, session: Session) -> None:
+        self.health.up()
 
 
 @dataclass(slots=True)
@@ -71,7 +81,7 @@ def probe(config: Config, seconds: float) -> list[Finding]:
         for each in config.inputs
     ]
     broker = config.output.broker
-    links = [Link(broker, client_id(identity, "probe"), str(broker), poller)] if broker else []
+    links = [_Login(broker, identity, poller)] if broker else []
     trials = [_Trial(each.health) for each in sources] + [_Trial(e.health, False) for e in links]
     connections: list[Source | Link] = [*sources, *links]
     until_s = clock.steady() + seconds
@@ -85,6 +95,8 @@ def probe(config: Config, seconds: float) -> list[Finding]:
             break
         poller.wait(min(until_s, *(each.deadline_s for each in connections)))
     findings = [trial.finding(seconds) for trial in trials]
-    for each in connections:
-        each.close()
+    for source in sources:
+        source.close()
+    for link in links:
+        link.hang_up()
     return findings

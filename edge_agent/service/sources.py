@@ -39,9 +39,10 @@ def topic_test(config: Config, source: Input) -> Callable[[str], bool]:
     # Whatever the two brokers are called, they may be one, or be bridged.
     own = [f"{output.prefix}/", f"{output.status_topic}/"] if output.broker else []
     own += [f"{output.discovery_prefix}/"] if output.discovery else []
-    prefixes = tuple(prefix for prefix in own if prefix != "/")
-    if source.address.startswith(prefixes):  # The config has refused this on a single broker.
-        prefixes = ()
+    prefixes = tuple(each for each in own if each != "/" and not source.address.startswith(each))
+    if output.broker and source.address.startswith(f"{output.prefix}/"):
+        # The user asks for these topics by name. What comes of them lies one prefix deeper.
+        prefixes += (f"{output.prefix}/{output.prefix}/",)
     earlier = [
         other
         for other in config.inputs[: list(config.inputs).index(source)]

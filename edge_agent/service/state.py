@@ -71,7 +71,8 @@ class StateDirectory:
                     raise ValueError(f"it has version {version}, from a newer edge-agent")
                 for line in file:
                     (topic, device, name), state = json.loads(line)
-                    learned.append(((topic, device, name), json.dumps(dict(state))))
+                    key = (str(topic), str(device), str(name))
+                    learned.append((key, json.dumps(dict(state), separators=(",", ":"))))
         except FileNotFoundError:
             pass
         except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:

@@ -25,7 +25,6 @@ _SCHEMA = f"""
 """
 _PRAGMAS = """
     PRAGMA locking_mode = EXCLUSIVE;  -- So that WAL needs no shared-memory file.
-    PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA cache_size = -256;
@@ -64,7 +63,7 @@ class Entry:
 
 
 class Store:
-    """The file is made, and SQLite imported, only once there is something to store."""
+    """The file exists, and SQLite is imported, only while there is something to store."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -135,10 +134,6 @@ class Store:
             db.execute("DELETE FROM outbox WHERE id <= ?", [done_id])
             rows = ((e.id, e.topic, e.payload, e.retain, e.boot, e.skew_s) for e in new)
             db.executemany("INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?)", rows)
-            if not db.execute("SELECT 1 FROM outbox LIMIT 1").fetchone():
-                db.execute("DELETE FROM clocks")
-                db.executescript("PRAGMA incremental_vacuum")
-                return 0
             if not db.execute(
                 "SELECT 1 FROM clocks WHERE boot = ? AND skew_s = ?", clock
             ).fetchone():
@@ -153,6 +148,16 @@ class Store:
         if db:
             with suppress(db.Error):
                 db.close()
+
+    def remove(self) -> None:
+        """Unlike DELETE, this works on a full disk, and gives the space back."""
+        self.close()
+        try:
+            # In this order: SQLite ignores a log without its file, but not the other way round.
+            self.path.unlink(missing_ok=True)
+            Path(f"{self.path}-wal").unlink(missing_ok=True)
+        except OSError as error:
+            raise DiskFull(error.strerror) from None
 
     def set_aside(self, why: Exception) -> None:
         self.close()

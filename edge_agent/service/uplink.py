@@ -2,10 +2,13 @@
 
 import logging
 import math
+import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from edge_agent.config import Config
+from edge_agent.errors import CANNOT_WRITE, Failure
 from edge_agent.formats.encoder import restamp, to_json
 from edge_agent.formats.message import Body, Result
 from edge_agent.pipeline import Counters
@@ -19,7 +22,7 @@ log = logging.getLogger(__name__)
 
 MIB = 1024 * 1024
 OFFLINE = b'{"online":false}'
-BUSY_BACKLOG = 256  # Streams are not read while this many wait for a broker that is answering.
+BUSY_BACKLOG = 256  # A pipe is not read while this many wait for a broker that is answering.
 # Some brokers refuse a message by hanging up. One that is sent alone, and cuts the connection
 # within `HANG_UP_S` this many times running, counts as refused.
 STRIKES = 4
@@ -39,23 +42,33 @@ class StandardOutput:
     deadline_s = math.inf
     is_busy = False
     queued = 0
-    problem = None
+    problems: Mapping[str, str | None] = {}
+
+    def __init__(self) -> None:
+        self._unsent = bytearray()
 
     def send(self, result: Result, payloads: list[tuple[str, bytes]]) -> None:
         skew_s, (wall_s, steady_s) = _skew_s(result), clock.now()
         shift_s = 0.0 if skew_s is None else wall_s - steady_s - skew_s
         for _, payload in payloads:
             line = restamp(payload, shift_s) if abs(shift_s) > CLOCK_STEP_S else payload
-            sys.stdout.buffer.write(line + b"\n")
+            self._unsent += line + b"\n"
 
     def service(self, now_s: float) -> None:
-        sys.stdout.buffer.flush()
+        try:
+            while self._unsent:
+                del self._unsent[: os.write(sys.stdout.fileno(), self._unsent)]
+        except OSError as error:
+            self._unsent.clear()
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise Failure(f"cannot write the output: {error.strerror}", CANNOT_WRITE) from None
 
     def announce(self, status: Body) -> None:
         """A status would be mistaken for a reading here."""
 
     def close(self, status: Body, until_s: float) -> None:
-        sys.stdout.buffer.flush()
+        self.service(clock.steady())
 
 
 class BrokerOutput:
@@ -95,8 +108,8 @@ class BrokerOutput:
         return len(self._outbox)
 
     @property
-    def problem(self) -> str | None:
-        return self._sink.health.problem
+    def problems(self) -> Mapping[str, str | None]:
+        return {"output": self._sink.health.problem, "outbox": self._outbox.problem}
 
     @property
     def is_busy(self) -> bool:
@@ -172,8 +185,10 @@ class BrokerOutput:
         """Send while the broker keeps answering, until `until_s`. Then store what is left."""
         try:
             queued, quiet_s = self.queued, clock.steady() + DRAIN_S
-            while self.queued and not self.problem and clock.steady() < min(until_s, quiet_s):
+            while clock.steady() < min(until_s, quiet_s):
                 self.service(clock.steady())
+                if not self.queued or self._sink.health.problem:
+                    break
                 self._poller.wait(min(self.deadline_s, until_s, quiet_s))
                 if self.queued < queued:
                     queued, quiet_s = self.queued, clock.steady() + DRAIN_S
@@ -195,4 +210,4 @@ class BrokerOutput:
         while sink.unanswered and clock.steady() < until_s:
             self._poller.wait(until_s)
             sink.service(clock.steady())
-        sink.close()
+        sink.hang_up()

@@ -11,6 +11,10 @@ FIRST_RETRY_S = 0.25
 STABLE_S = 10  # A connection that dies sooner than this does not reset the wait.
 
 
+class Interrupted(Exception):
+    """A connection broke or failed, for the reason given, and is worth opening again."""
+
+
 class Health:
     def __init__(self, name: str, longest_retry_s: float) -> None:
         self.name = name

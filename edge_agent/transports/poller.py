@@ -39,5 +39,10 @@ class Poller:
             if handler := self._handlers.get(fd):
                 handler()
 
+    @staticmethod
+    def wait_on(fd: int, until_s: float) -> bool:
+        """Wait for one descriptor alone. Returns whether it can be read."""
+        return bool(select.select([fd], [], [], max(0.0, until_s - clock.steady()))[0])
+
     def _drain(self) -> None:
         os.read(self._woken, 4096)

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import serial
 
-from edge_agent.transports.health import keep_alive, network_problem
-from edge_agent.transports.streams import CHUNK_BYTES, Interrupted, StreamSource
+from edge_agent.transports.health import Interrupted, keep_alive, network_problem
+from edge_agent.transports.streams import CHUNK_BYTES, StreamSource
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class SerialSource(StreamSource):
     def _poll(self, port: serial.SerialBase) -> Iterator[bytes]:
         port.timeout = POLL_S
         self.health.up()
-        while True:
+        while not self._stopping.is_set():
             yield port.read(max(1, getattr(port, "in_waiting", 0)))
 
 

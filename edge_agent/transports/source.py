@@ -11,6 +11,11 @@ class Source(Protocol):
 
     health: Health
     overflow: int  # Lines lost because the agent could not keep up. The agent resets it.
+    can_wait: bool  # Leaving it unread only makes its writer wait.
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether `take` has left some of what has arrived."""
 
     @property
     def ended(self) -> bool:

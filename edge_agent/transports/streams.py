@@ -14,7 +14,7 @@ from edge_agent.formats.lines import LineFramer
 from edge_agent.formats.message import Arrival, Instant
 from edge_agent.transports import clock
 from edge_agent.transports.endpoints import Input
-from edge_agent.transports.health import Health, keep_alive, network_problem
+from edge_agent.transports.health import Health, Interrupted, keep_alive, network_problem
 
 CHUNK_BYTES = 16 * 1024
 INBOX_BYTES = 256 * 1024  # Twenty seconds of a serial port at 115,200 baud.
@@ -22,17 +22,15 @@ LINE_OVERHEAD_BYTES = 200  # What Python spends on each waiting line.
 BATCH = 32  # Lines handed over at a time, so that the output is served in between.
 LONGEST_RETRY_S = 5
 CONNECT_S = 5
+PATIENCE_S = 2  # How long the kernel's own buffer is trusted before lines are dropped and counted.
 CLOSE_S = 1
-
-
-class Interrupted(Exception):
-    """The stream broke, for the reason given, and is worth opening again."""
+CLOSE_BYTES = 64 * 1024  # Read at the end, if they are already waiting: a pipe holds this much.
 
 
 class StreamSource:
     """A subclass supplies `_chunks`, and ends it only when the stream is over for good."""
 
-    patience_s: float | None = 2.0  # How long a line waits for room before it is dropped.
+    can_wait = False
 
     def __init__(self, source: Input, wake: Callable[[], None]) -> None:
         self.health = Health(f"{source.name} ({source})", LONGEST_RETRY_S)
@@ -43,7 +41,8 @@ class StreamSource:
         self._inbox_bytes = 0
         self._room = threading.Condition()
         self._last_read_s = clock.steady()
-        self._finished = False
+        self._is_dropping = self._finished = False
+        self._bug: Exception | None = None
         self._stopping = threading.Event()
         self._stop_fd, self._stop_signal_fd = os.pipe()
         self._thread = threading.Thread(target=self._run, name=source.name, daemon=True)
@@ -61,23 +60,34 @@ class StreamSource:
         return fd in select.select([fd, self._stop_fd], [], [], timeout_s)[0]
 
     def _run(self) -> None:
-        while not self._stopping.is_set():
-            framer = LineFramer()  # Half a line from a broken stream must not join the next.
+        try:
+            self._read_and_reopen()
+            self._finished = True
+        except Exception as bug:  # For `take` to raise, since a dead thread would go unnoticed.
+            self._bug = bug
+        self._wake()
+
+    def _read_and_reopen(self) -> None:
+        while True:
             try:
-                for chunk in self._chunks():
-                    self._deliver(framer.feed(chunk))
-                    if self._stopping.is_set():
-                        break
-                else:
-                    if not self._stopping.is_set():
-                        self._deliver(framer.finish())
-                break
+                self._read()
+                return
             except Interrupted as problem:
                 wait_s = self.health.down(str(problem))
                 self._wake()
-                self._stopping.wait(wait_s)
-        self._finished = True
-        self._wake()
+                if self._stopping.wait(wait_s):
+                    return
+
+    def _read(self) -> None:
+        framer = LineFramer()  # Half a line from a broken stream must not join the next.
+        last_bytes = 0
+        for chunk in self._chunks():
+            last_bytes += len(chunk) * self._stopping.is_set()
+            self._deliver(framer.feed(chunk))
+            if last_bytes > CLOSE_BYTES:
+                return
+        if not self._stopping.is_set():
+            self._deliver(framer.finish())
 
     def _deliver(self, lines: list[bytes]) -> None:
         if not lines:
@@ -88,7 +98,9 @@ class StreamSource:
         byte_s = min(self._byte_s(), (steady_s - self._last_read_s) / total)
         self._last_read_s = steady_s
         with self._room:
-            if not self._room.wait_for(self._has_room, self.patience_s):
+            patience_s = None if self.can_wait else 0 if self._is_dropping else PATIENCE_S
+            self._is_dropping = not self._room.wait_for(self._has_room, patience_s)
+            if self._is_dropping:
                 self.overflow += len(lines)
                 return
             for line in lines:
@@ -102,6 +114,10 @@ class StreamSource:
         return self._inbox_bytes < INBOX_BYTES or self._stopping.is_set()
 
     @property
+    def is_behind(self) -> bool:
+        return bool(self._inbox)
+
+    @property
     def ended(self) -> bool:
         return self._finished and not self._inbox
 
@@ -111,6 +127,8 @@ class StreamSource:
 
     def take(self) -> list[Arrival]:
         if not self._inbox:
+            if self._bug:
+                raise self._bug
             return []
         with self._room:
             taken = [self._inbox.popleft() for _ in range(min(BATCH, len(self._inbox)))]
@@ -134,7 +152,7 @@ class StreamSource:
 
 
 class StdinSource(StreamSource):
-    patience_s = None  # A pipe's writer can wait, so nothing need be dropped.
+    can_wait = True
 
     def _chunks(self) -> Iterator[bytes]:
         self.health.is_up = True

@@ -9,7 +9,9 @@ from pathlib import Path
 from rig.system import PATIENCE_S, wait_for
 
 # What a test run under systemd would otherwise hand down.
-_NOT_INHERITED = ("NOTIFY_SOCKET", "WATCHDOG_", "STATE_DIRECTORY", "CREDENTIALS_", "JOURNAL_")
+_SYSTEMD = ("NOTIFY_SOCKET", "WATCHDOG_", "STATE_DIRECTORY", "CREDENTIALS_", "JOURNAL_")
+# One would hide a missing flush, and the other triples the time to start.
+_NOT_INHERITED = (*_SYSTEMD, "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 COMMAND = (sys.executable, "-m", "edge_agent")
 
 
