@@ -11,6 +11,7 @@ import re
 from typing import Any
 
 from edge_agent.files.dates import in_nearest_hour, on_nearest_day, parse_time_of_day
+from edge_agent.formats.encodings import detect_encoding
 from edge_agent.formats.message import Arrival, Dialect, Instant
 from edge_agent.formats.objects import own_time
 from edge_agent.formats.timestamps import parse_time
@@ -59,6 +60,8 @@ class Envelopes:
 
     def open(self, line: bytes) -> Arrival:
         topic = None
+        if not line.isascii() and (self._topical or line.endswith(b"}")):
+            line = _as_utf8(line)
         if self._stamped:
             stamp, line = split_stamp(line)
             self._set_clock(stamp)
@@ -88,6 +91,12 @@ class Envelopes:
         if wall_s is not None:
             steady_s = before.steady_s + max(0, wall_s - before.wall_s) if before else wall_s
             self._clock = Instant(wall_s, steady_s)
+
+
+def _as_utf8(line: bytes) -> bytes:
+    """Line by line, since one binary payload makes a log in UTF-8 look like one from Windows."""
+    text = line.decode(detect_encoding(line), "surrogateescape")
+    return text.encode() if text.isprintable() else line
 
 
 def _json_envelope(line: bytes) -> dict[str, Any] | None:

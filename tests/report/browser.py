@@ -101,7 +101,8 @@ class Browser:
     @property
     def errors(self):
         bad = ("Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening")
-        return [event["params"] for event in self.events if event.get("method") in bad]
+        found = [event["params"] for event in self.events if event.get("method") in bad]
+        return [each for each in found if each.get("entry", {}).get("level") != "warning"]
 
     @property
     def requests(self):

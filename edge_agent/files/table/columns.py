@@ -25,6 +25,7 @@ _SUBJECTS_IF_TEXT = ("sensor", "measurement", "name", "type")
 _VALUES = ("state", "value", "payload", "reading")
 _DEVICES = {plain_name(key) for key in DEVICE_KEYS} - {"sensor"} | {"station_id", "serial"}
 _DEVICES_IF_TEXT = ("location", "room", "station", "host", "device_name", "sensor_name")
+_ROW_NUMBERS = ("", "unnamed_0", "index", "n", "no", "nr", "row", "record", "sample")
 _NUMBERED = r"(?:_\d+)?"
 
 
@@ -57,6 +58,8 @@ def find_columns(layout: Layout, survey: Survey, hints: Hints) -> Columns:
     own = names[:modified]
     clock = find_clock(own, survey, hints)
     cells = {at: survey.column(at) for at in range(len(own)) if not (clock and at in clock.columns)}
+    if layout.header and len(cells) > 1 and _numbers_rows(layout.header.text(0), cells.get(0, ())):
+        del cells[0]
     plain = {at: plain_name(names[at]) for at in cells}
     devices = sorted(
         (at for at in cells if _names_devices(plain[at], cells[at])), key=lambda at: names[at]
@@ -122,6 +125,11 @@ def _earlier_output(names: Sequence[str]) -> tuple[int | None, dict[int, int]]:
             return None, {}
         raws[source] = at
     return (flags[-1], raws) if raws else (None, {})
+
+
+def _numbers_rows(name: str, texts: Sequence[str]) -> bool:
+    is_counting = all(map(str.isdigit, texts)) and len(set(texts)) == len(texts) > 0
+    return is_counting and plain_name(name) in _ROW_NUMBERS
 
 
 def _names_devices(name: str, texts: Sequence[str]) -> bool:

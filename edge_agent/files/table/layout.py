@@ -14,7 +14,8 @@ from edge_agent.formats.caps import FIELDS
 from edge_agent.formats.names import meaning_of
 
 DELIMITERS = "\t;|,"  # The comma is last, since it also turns up inside the cells of the others.
-NEARLY = 0.7  # A delimiter that fits this share of what the best one fits still goes first.
+NEARLY = 0.7  # A delimiter that fits this share of what the best one fits is still a rival.
+TRIAL_LINES = 20
 NO_VALUE = frozenset(("", "-", "--", "?", "na", "n/a", "nan", "null", "none")) | {
     "unavailable",
     "unknown",
@@ -74,7 +75,13 @@ def _delimiter(lines: Sequence[str], hints: Hints) -> str:
     best = max(fits.values())
     if best * 2 < len(filled[len(filled) // 2 :]):
         return ","  # One column.
-    return next(delimiter for delimiter, rows in fits.items() if rows >= NEARLY * best)
+    rivals = [delimiter for delimiter, rows in fits.items() if rows >= NEARLY * best]
+    return max(rivals, key=lambda delimiter: _values_freed(filled[-TRIAL_LINES:], delimiter))
+
+
+def _values_freed(lines: Sequence[str], delimiter: str) -> int:
+    """A mark that only turns up in the notes leaves the times and numbers stuck together."""
+    return sum(sum(map(_is_value, record.texts)) for record in read_records(lines, delimiter))
 
 
 def _rows_fitted(lines: Sequence[str], delimiter: str) -> int:

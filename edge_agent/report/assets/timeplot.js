@@ -72,9 +72,9 @@ class TimePlot {
 
   caption() {
     const { clock, times } = this.trace;
-    const round = this.to - this.from > MINUTE ? Math.round : (time) => Math.round(time * 1e3) / 1e3;
-    const ends = [Math.max(this.from, times[0]), Math.min(this.to, times.at(-1))];
-    return ends.map((time) => clock.label(round(time))).join(" to ");
+    const fineness = this.to - this.from > MINUTE ? 1 : 1000;
+    const shown = (time) => clamp(Math.round(time * fineness) / fineness, times[0], times.at(-1));
+    return `${clock.label(shown(this.from))} to ${clock.label(shown(this.to))}`;
   }
 
   draw(pen, selected) {

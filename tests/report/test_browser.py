@@ -1,0 +1,254 @@
+"""The page in a real browser, moved with real input events, and judged by its text and pixels."""
+
+import math
+from datetime import datetime
+
+import numpy as np
+import pytest
+
+from edge_agent.files.tally import FieldTally
+from edge_agent.repair.sample import Sample
+from edge_agent.report import page
+from edge_agent.report.traces import Trace
+
+START_S = 1_773_482_400  # 2026-03-14 10:00 UTC.
+FAULTS = {100: -127, 300: 4000, **dict.fromkeys(range(450, 470), -127)}
+SERIES = [
+    "time,temperature",
+    *(f"{START_S + 60 * n},{FAULTS.get(n, round(20 + n / 100, 2))}" for n in range(601)),
+]
+WHOLE = "2026-03-14 10:00:00 to 2026-03-14 20:00:00"
+PHONE = {"width": 360, "height": 740, "phone": True, "scale": 2}
+
+
+def track(lon=11.0):
+    return [
+        "time,lat,lon",
+        *(
+            f"{START_S + n},{48 + n * 1e-5 + 0.01 * (n == 100):.6f},"
+            f"{math.remainder(lon + n * 2e-5, 360):.6f}"
+            for n in range(200)
+        ),
+    ]
+
+
+def view(browser):
+    """The middle of the time shown, and its length, in hours."""
+    ends = [datetime.fromisoformat(each) for each in browser.text("output").split(" to ")]
+    first, last = ((end - datetime(2026, 3, 14)).total_seconds() / 3600 for end in ends)
+    return (first + last) / 2, last - first
+
+
+def inked(browser, colour):
+    """Where the first canvas has this colour, as shares of its width and height."""
+    points = browser.run(f"""{{
+        const canvas = document.querySelector("canvas"), {{width, height}} = canvas;
+        const hex = getComputedStyle(canvas).getPropertyValue("--{colour}");
+        const wanted = [1, 3, 5].map((at) => parseInt(hex.substr(at, 2), 16)), found = [];
+        const {{data}} = canvas.getContext("2d").getImageData(0, 0, width, height);
+        for (let i = 0; i < width * height; i++) {{
+            if (data[4 * i + 3] > 99 && wanted.every((c, n) => Math.abs(data[4 * i + n] - c) < 9))
+                found.push([(i % width) / width, Math.floor(i / width) / height]);
+        }}
+        found;
+    }}""")
+    return np.array(points).reshape(-1, 2)
+
+
+def test_the_page_shows_a_field_whole_and_asks_for_nothing_else(show):
+    browser = show(SERIES, "--set", "speed=0.01")
+
+    assert [url.rpartition("/")[2] for url in browser.requests] == ["report.html"]
+    assert browser.text("output") == WHOLE
+    assert browser.text(".reasons").split("\n") == [
+        "invalid\t21 one of the sensor's error codes",
+        "range\t1 not a possible value",
+    ]
+    assert browser.text(".largest").split("\n")[1] == "2026-03-14 15:00:00\t4000\t22.99\trange"
+    assert "kind\tsmooth" in browser.text(".settings")
+    assert "speed\t0.01/s stated" in browser.text(".settings")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_wild_values_are_marked_at_the_edge_and_do_not_flatten_the_line(show, scheme):
+    browser = show(SERIES, scheme=scheme)
+
+    marks, line = inked(browser, "repaired"), inked(browser, "cleaned")
+    assert np.ptp(line[:, 1]) > 0.3
+    assert marks[marks[:, 1] < 0.1, 0].min() == pytest.approx(0.51, abs=0.02)
+    assert marks[marks[:, 1] > 0.8, 0].min() == pytest.approx(0.19, abs=0.02)
+    assert not ((line[:, 0] > 0.765) & (line[:, 0] < 0.775)).any()  # The withheld stretch.
+
+
+def test_the_keyboard_zooms_pans_and_walks_the_repairs(show):
+    browser = show(SERIES)
+    browser.run("document.querySelector('canvas').focus()")
+
+    browser.press("+", "+")
+    middle, hours = view(browser)
+    assert (middle, hours) == pytest.approx((15, 2.5), abs=0.2)
+    browser.press("ArrowRight")
+    assert view(browser) == pytest.approx((middle + 0.5, hours), abs=0.05)
+    browser.press("n", "n")
+    assert browser.text("output") == "2026-03-14 15:00:00: 4000 → 22.99 (range)"
+    browser.press("p", "p")
+    assert browser.text("output") == "2026-03-14 17:49:00: -127 → withheld (invalid)"
+    browser.press("0")
+    assert browser.text("output") == WHOLE
+
+
+def test_zooming_stops_at_both_ends(show):
+    browser = show(SERIES)
+    browser.run("document.querySelector('canvas').focus()")
+
+    browser.press(*"+" * 60)
+    assert len(inked(browser, "cleaned")) > 0
+    browser.press(*"-" * 60)
+    assert browser.text("output") == WHOLE
+
+
+def test_the_mouse_reads_zooms_and_drags(show):
+    browser = show(SERIES)
+    x, y = browser.middle("canvas")
+
+    browser.mouse("Wheel", x, y, deltaX=0, deltaY=-500)
+    assert browser.text("output") == WHOLE  # It scrolls the page until the plot is chosen.
+    browser.mouse("Moved", x - 200, y)
+    assert browser.text("output").startswith("2026-03-14 12:5")
+    browser.click("canvas")
+    browser.mouse("Wheel", x, y, deltaX=0, deltaY=-500)
+    browser.wait_for("document.querySelector('.zoomed') !== null")
+    browser.mouse("Pressed", x, y, button="left", clickCount=1)
+    browser.mouse("Moved", x - 200, y, button="left")
+    browser.mouse("Released", x - 200, y, button="left", clickCount=1)
+    assert view(browser) == pytest.approx((15.4, 2.5), abs=0.15)
+    browser.click("[data-key='0']")
+    assert browser.text("output") == WHOLE
+
+
+def test_a_listed_repair_leads_to_its_place(show):
+    browser = show(SERIES)
+
+    browser.click(".largest button")
+
+    assert browser.text("output") == "2026-03-14 15:00:00: 4000 → 22.99 (range)"
+    assert inked(browser, "ink")[:, 0].mean() == pytest.approx(0.52, abs=0.02)
+
+
+def test_on_a_phone_it_fits_and_fingers_pinch_drag_and_tap(show):
+    browser = show([SERIES[0] + "_of_the_shed" * 9, *SERIES[1:]], **PHONE)
+    x, y = browser.middle("canvas")
+    assert browser.run("[innerWidth, document.documentElement.scrollWidth]") == [360, 360]
+
+    browser.touch(*([(x - apart, y), (x + apart, y)] for apart in (25, 50, 75, 100)))
+    middle, hours = view(browser)
+    assert hours == pytest.approx(2.5, abs=0.2)
+    browser.touch(*([(x - moved, y)] for moved in (0, 30, 60, 90)))
+    assert view(browser) == pytest.approx((middle + 0.8, hours), abs=0.15)
+    browser.touch([(x, y)])
+    assert ": 23." in browser.text("output")
+    assert browser.run("visualViewport.scale") == 1
+
+
+def test_times_are_shown_in_the_file_s_zone_across_a_change_of_the_clocks(show):
+    rows = [f"2026-03-29 0{hour}:30,{-127 if hour == 4 else 20}" for hour in (0, 1, 3, 4, 5)]
+
+    browser = show(["time,temp", *rows], "--timezone", "Europe/Berlin")
+
+    assert browser.text("output") == "2026-03-29 00:30:00 to 2026-03-29 05:30:00"
+    assert browser.text(".largest button") == "2026-03-29 04:30:00"
+
+
+@pytest.mark.parametrize(
+    ("rows", "caption"),
+    [
+        (["23:59:50,1", "00:00:10,1"], "23:59:50 to 00:00:10"),
+        (["0.5,1", "1200,2"], "0.5 s to 1200 s"),
+        (["1,20"], "1 s to 1 s"),
+        (["1,nan", "1,nan", "2,1e999", "3,1e200"], "1 s to 3 s"),
+        (["1,1e99", "2,-1e99", "3,1e-300"], "1 s to 3 s"),
+        (["1950-06-01,1", "2026-06-01,2"], "1950-06-01 00:00:00 to 2026-06-01 00:00:00"),
+    ],
+)
+def test_odd_recordings_are_plotted_too(show, rows, caption):
+    assert show(["time,x", *rows]).text("output") == caption
+
+
+@pytest.mark.parametrize("lon", [11.0, 179.998])
+def test_a_track_fills_its_plot_and_a_jump_points_off_it(show, lon):
+    browser = show(track(lon))
+
+    line, marks = inked(browser, "cleaned"), inked(browser, "repaired")
+    assert np.ptp(line[:, 1]) == pytest.approx(1 / 1.2, abs=0.02)
+    box = browser.box("canvas")
+    east, north = np.ptp(line, axis=0) * (box["width"], box["height"])
+    assert east / north == pytest.approx(2 * math.cos(math.radians(48)), rel=0.02)
+    assert marks.mean(axis=0) == pytest.approx((0.5, 0.02), abs=0.02)
+    assert "1,112.0 m" in browser.text(".largest")
+
+
+def test_a_track_zooms_about_the_pointer_and_pans(show):
+    browser = show(track())
+    box = browser.box("canvas")
+    tip = inked(browser, "cleaned")[0]  # The northern end.
+    x, y = box["x"] + tip[0] * box["width"], box["y"] + tip[1] * box["height"]
+
+    browser.mouse("Wheel", x, y, deltaX=0, deltaY=-250, modifiers=2)
+    browser.wait_for("document.querySelector('.zoomed') !== null")
+    line = inked(browser, "cleaned")
+    assert line[0] == pytest.approx(tip, abs=0.01)
+    assert line[-1, 1] > 0.98
+    browser.run("document.querySelector('canvas').focus()")
+    browser.press("ArrowUp")
+    browser.text("output")
+    assert inked(browser, "cleaned")[0] == pytest.approx(tip + np.array((0, 0.2)), abs=0.01)
+
+
+def test_text_from_the_file_stays_text(show):
+    name = "</script><img src=x onerror=alert(1)>$script&amp;"
+
+    browser = show([{name: 20, "temp": 20, "<b>unknown": 1}] * 3, "--fields", "temp,</script*")
+
+    assert browser.text("h2") == name
+    assert "not repaired: <b>unknown" in browser.text("#reading")
+    assert name in browser.text("pre")
+    assert browser.run("document.querySelectorAll('img, li b').length") == 0
+
+
+def test_the_config_block_can_be_copied(show):
+    browser = show(SERIES)
+
+    browser.click("#copy")
+
+    browser.wait_for("document.querySelector('#copy').textContent === 'Copied'")
+    assert browser.run("getSelection().toString()").startswith('[[field]]\nmatch = "temperature"')
+
+
+def test_only_the_plots_near_the_screen_are_drawn(show):
+    browser = show([{f"temp{n}": 20 for n in range(30)}] * 3)
+    assert browser.run("document.querySelectorAll('.drawn').length") < 10
+
+    browser.click("nav a:last-child")
+
+    browser.wait_for("document.querySelector('#field-30 .drawn') !== null")
+    assert browser.text("#field-30 output") == "0 s to 2 s"
+
+
+@pytest.mark.parametrize("most", [None, 5000], ids=["whole", "thinned"])
+def test_one_reading_among_very_many_still_shows(show, monkeypatch, most):
+    trace = Trace()
+    for n in range(200_000):
+        trace.add(n, Sample(n, 30 if n == 150_001 else 20 + n % 2))
+    if most:
+        trace.thin(most)
+
+    def collect(recording):
+        recording.tally.fields["", "", "x"] = FieldTally(readings=trace.readings)
+        return {("", "", "x"): trace}
+
+    monkeypatch.setattr(page, "collect", collect)
+    browser = show(SERIES)
+
+    line = inked(browser, "cleaned")
+    assert line[line[:, 1] < 0.15, 0].mean() == pytest.approx(0.75, abs=0.02)
+    assert browser.text(".thinned").startswith("Thinned to") == bool(most)

@@ -1,0 +1,84 @@
+import random
+
+import numpy as np
+import pytest
+from files.command import save
+
+from edge_agent.files import Hints, open_recording
+from edge_agent.files.progress import ProgressBar
+from edge_agent.files.source import open_source
+from edge_agent.pipeline import Rules
+from edge_agent.repair.sample import Sample
+from edge_agent.report.traces import ORDINAL, REASON, Trace, collect
+
+
+def trace_of(raws, repairs=(), **options):
+    trace, repairs = Trace(**options), dict(repairs)
+    for n, raw in enumerate(raws):
+        sample = Sample(float(n), raw)
+        if n in repairs:
+            sample.withhold("range") if repairs[n] is None else sample.repair(repairs[n], "speed")
+        trace.add(sample.time_s, sample)
+    return trace
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_thinning_keeps_every_repair_and_every_spike_that_passed(seed):
+    draw = random.Random(seed)
+    raws = [draw.gauss(0, 1) for _ in range(20_000)]
+    passed = {n + draw.randrange(500): draw.choice((-9, 9)) for n in range(0, 20_000, 1000)}
+    repairs = {n: raws[n] + 0.01 for n in draw.sample(range(20_000), 100) if n not in passed}
+    trace = trace_of([passed.get(n, raw) for n, raw in enumerate(raws)], repairs)
+
+    for most in (5000, 900, 400):
+        trace.thin(most)
+
+        assert most / 3 < len(trace) <= most
+        assert {0, 19_999, *passed, *repairs} <= set(trace.points[:, ORDINAL])
+
+
+def test_of_too_many_repairs_the_largest_of_each_stretch_stays():
+    raws = [float(n % 7) for n in range(5000)]
+    trace = trace_of(raws, {n: raw + (2 if n == 2502 else 0.1) for n, raw in enumerate(raws)})
+
+    trace.thin(100)
+
+    assert len(trace) <= 100
+    assert 2502 in trace.points[:, ORDINAL]
+
+
+def test_a_track_keeps_its_extremes_on_both_axes():
+    fixes = [(48.0, 11.0)] * 5000
+    fixes[1234], fixes[1236] = (48.1, 11.0), (48.0, 10.9)
+    trace = trace_of(fixes, is_position=True)
+
+    trace.thin(50)
+
+    assert {(48.1, 11.0), (48.0, 10.9)} <= set(map(tuple, trace.raw))
+
+
+def test_the_largest_repairs_come_first_and_a_withheld_value_counts_from_the_last_good_one():
+    trace = trace_of([20, 25, 20, 900, np.nan, 60], {1: 20, 3: None, 4: None, 5: 20})
+
+    assert [(each.raw, each.value, each.size) for each in trace.largest] == [
+        (900, None, 880),
+        (60, 20, 40),
+        (25, 20, 5),
+        (None, None, 0),
+    ]
+
+
+def test_an_angle_s_repair_is_measured_the_short_way_round():
+    assert trace_of([350], {0: 10}, is_angle=True).largest[0].size == 20
+
+
+def test_long_fields_share_the_page_s_room_and_short_ones_stay_whole(tmp_path):
+    rows = [f"{n},{-127 if n == 777 else 20},40,{1000 if n < 50 else ''}" for n in range(3000)]
+
+    with open_source(str(save(tmp_path, ["time,temp,hum,pressure", *rows]))) as source:
+        traces = collect(open_recording(source, Rules(), Hints(), ProgressBar(None)), 500)
+
+    temp, hum, pressure = traces.values()
+    assert len(temp) + len(hum) + len(pressure) <= 500
+    assert (temp.readings, hum.readings, len(pressure)) == (3000, 3000, 50)
+    assert temp.raw[temp.points[:, REASON] > 0].tolist() == [[-127]]
