@@ -13,11 +13,10 @@ from edge_agent.repair.settings import Settings
 WANDER = Interval(0.01, 1e3)
 NOISE = Interval(0.005, 1e6)
 FIRST_WANDER, FIRST_NOISE = 1.0, 9.0  # Before anything is learned: a car with a cheap receiver.
-LEARNING_RATE = 0.1  # Remembers about ten fixes, since a motorway turns into a town quickly.
+LEARNING_RATE = 0.05  # Remembers some twenty fixes, since a motorway turns into a town quickly.
 LARGEST_LESSON = 2.7  # In usual misses. A wild fix teaches no more than a miss of this size.
 PACE_RISE = 0.2  # The pace follows a rise in speed within a few fixes,
 PACE_FALL = 0.002  # and outlasts a stop of some hundreds.
-PACE_MARGIN = 1.1  # The pace is an average, so some steps are faster.
 WALK_M_S = 1.0  # Added to the pace: anything may move off at a walk.
 
 SUSPECT_SIGMAS = 5.5  # Real misses have heavy tails; fewer than this would hold every corner.
@@ -72,17 +71,14 @@ class Habits:
     @property
     def top_speed_m_s(self) -> float:
         """Any faster is unusual, though not impossible."""
-        return PACE_MARGIN * self.pace_m_s + WALK_M_S
-
-    def leeway_m(self, elapsed_s: float) -> float:
-        """How far from dead reckoning an ordinary manoeuvre leads in this time."""
-        stated = self._settings.acceleration
-        acceleration = stated.high if stated else FREE_ACCELERATION_M_S2
-        return elapsed_s * min(acceleration * elapsed_s / 2, FREE_SPEED_M_S)
+        return self.pace_m_s + WALK_M_S
 
     def tolerance_m(self, spread: float, elapsed_s: float) -> float:
         """The largest miss that raises no suspicion."""
-        return max(LEAST_MISS_M, SUSPECT_SIGMAS * math.sqrt(spread), self.leeway_m(elapsed_s))
+        stated = self._settings.acceleration
+        acceleration = stated.high if stated else FREE_ACCELERATION_M_S2
+        manoeuvre_m = elapsed_s * min(acceleration * elapsed_s / 2, FREE_SPEED_M_S)
+        return max(LEAST_MISS_M, SUSPECT_SIGMAS * math.sqrt(spread), manoeuvre_m)
 
     def state(self) -> State:
         return {

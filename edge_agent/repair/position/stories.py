@@ -15,25 +15,23 @@ from typing import NamedTuple
 from edge_agent.repair.position.belief import Belief
 from edge_agent.repair.position.habits import Habits
 
-# The prior cost of each event, fitted to recordings and simulations (docs/gps.md).
+# The prior cost of each event, in nats. Round numbers, fitted to the tracks of docs/gps.md.
 STRAY = 6.0  # The reports leave the track.
-STRAY_IN_DOUBT = 2.0  # The same, for a fix that is vague or the first after a gap.
-HOLD = 0.6  # They keep their offset for one more fix.
+HOLD = 1.0  # They keep their offset for one more fix,
+MOST_HOLDS = 10  # until the run is so long that it may as well go on.
 SHIFT = 4.0  # They jump again.
-FADE = 1.5  # They jump part of the way back, as a receiver's own filter sheds an error.
+FADE = 1.0  # They jump part of the way back, as a receiver's own filter sheds an error.
 FREEZE = 2.5  # They repeat the last position. From on the track, it costs twice this.
-RETURN = 1.0  # They are back on the track.
+RETURN = 0.5  # They are back on the track.
 RELOCATE = 9.0  # The receiver really is somewhere else.
-MANOEUVRE = 4.5  # It breaks its habits: it pulls away, stops dead or turns on the spot.
-SPEEDING = 3.0  # For each factor of e above its top speed,
-MOST_SPEEDING = 6.0  # up to this, since a walker may board a train.
+SPEEDING = 6.0  # It speeds up to far beyond its pace. That is no dearer: walkers board trains.
 
-FREEDOM = 4.5  # The degrees of freedom of Student's t, which real misses follow.
-SWERVE_SIGMAS = 3.5  # A larger miss is a swerve, which the filter follows at once.
-AGILE_M_S = 30.0  # Nothing turns on the spot at a higher speed.
+FREEDOM = 5.0  # The degrees of freedom of Student's t, which real misses follow.
+SWERVE_SIGMAS = 4.0  # A larger miss is a swerve, which the filter follows at once.
 FROZEN_M2 = 0.03  # The variance of a repeated position, which may still creep by some 20 cm.
 MOVING_M = 1.0  # A position that should have moved less than this cannot be seen to freeze.
 
+NEAR_TIE = 1.0  # Stories this close in cost are as good as each other.
 STORIES_PER_GROUP = 4  # With the four groups of `continued`, this bounds time and memory.
 HOPELESS = 8.0  # This far behind the best, only the first story of each group is kept.
 
@@ -52,7 +50,7 @@ class Fix(NamedTuple):
     point: complex
     elapsed_s: float  # Since the fix before.
     swerve_s: float  # The least time that a change of velocity is spread over. Never 0.
-    in_doubt: bool
+    may_freeze: bool  # Whether fixes come often enough to tell a freeze from a real stop.
 
 
 class Story(NamedTuple):
@@ -77,6 +75,8 @@ def continued(stories: Sequence[Story], fix: Fix, habits: Habits) -> list[Story]
         for step in (Step.GOOD, Step.JUMPED, Step.HELD if belief.astray else Step.RELOCATED):
             expected, after = take(belief, fix, step, habits)
             added = _cost(belief, expected, after, fix, step, habits)
+            if step == Step.HELD and steps.count(step) < MOST_HOLDS:
+                added += HOLD
             if added < math.inf:
                 branches.append(Story(cost + added, steps + bytes([step]), after))
     branches.sort(key=_by_cost)
@@ -89,6 +89,13 @@ def continued(stories: Sequence[Story], fix: Fix, habits: Habits) -> list[Story]
         if counts[group] == 1 or (hopeful and counts[group] <= STORIES_PER_GROUP):
             kept.append(story)
     return kept
+
+
+def winner(stories: Sequence[Story]) -> Story:
+    """The best story that ends on track. In a near tie, the one that calls fewest fixes wrong."""
+    on_track = [story for story in stories if not story.belief.astray]
+    tied = [story for story in on_track if story.cost <= on_track[0].cost + NEAR_TIE]
+    return min(tied, key=lambda story: sum(story.verdicts))
 
 
 def take(belief: Belief, fix: Fix, step: Step, habits: Habits) -> tuple[Belief, Belief]:
@@ -119,20 +126,17 @@ def _cost(
     if step == Step.JUMPED:
         return _jump_cost(before, after, miss, spread, fix, habits)
 
-    cost, reach_m = _student(miss, spread), 0.0
-    if step == Step.GOOD and before.astray:
-        if abs(miss) > max(SWERVE_SIGMAS * math.sqrt(spread), abs(miss - before.offset)):
-            return math.inf  # It is nearer to where the run was heading than to the track.
-    else:
-        reach_m = min(habits.top_speed_m_s, AGILE_M_S) * fix.elapsed_s
-        reach_m = max(reach_m, habits.leeway_m(fix.elapsed_s))
-    if abs(fix.point - before.report) < reach_m:
-        cost = min(cost, MANOEUVRE + math.log(reach_m**2 / 2 + spread))
-    if (speeding := abs(after.velocity) / habits.top_speed_m_s) > 1:
-        cost += min(SPEEDING * math.log(speeding), MOST_SPEEDING)
-    if before.astray:
-        cost += HOLD if step == Step.HELD else RETURN
-    return cost
+    cost = _student(miss, spread)
+    # Only the gain is charged. Were it the speed, a drive after a stop would cost more with every
+    # fix, until calling the whole drive an error was cheaper.
+    gain = abs(after.velocity) / max(habits.top_speed_m_s, abs(before.velocity))
+    if gain > 1:
+        cost += SPEEDING * min(math.log(gain), 1.0)
+    if step == Step.HELD or not before.astray:
+        return cost
+    if abs(miss) > max(SWERVE_SIGMAS * math.sqrt(spread), abs(miss - before.offset)):
+        return math.inf  # It is nearer to where the run was heading than to the track.
+    return cost + RETURN
 
 
 def _jump_cost(
@@ -140,15 +144,15 @@ def _jump_cost(
 ) -> float:
     """The cost of the likeliest kind of jump."""
     frozen = math.inf
-    if abs(before.velocity) * fix.elapsed_s > MOVING_M:
+    if fix.may_freeze and abs(before.velocity) * fix.elapsed_s > MOVING_M:
         frozen = FREEZE + _student(fix.point - before.report, 2 * habits.noise + FROZEN_M2)
-    if before.astray:
-        fading = FADE + _fading(miss, spread, before.offset)
-        # The new offset may be measured from the old one, or be a fresh draw around the track.
-        length = min(_any_length(miss, spread), _any_length(after.offset, after.oo))
-        return min(SHIFT + length, fading, frozen)
-    prior = STRAY_IN_DOUBT if fix.in_doubt else STRAY
-    return min(prior + _any_length(miss, spread), FREEZE + frozen)
+    if not before.astray:
+        return min(STRAY + _any_length(miss, spread), FREEZE + frozen)
+    # An offset that more than doubles is a new fault, so it is no excuse for the fix before it.
+    prior = STRAY if abs(after.offset) > 2 * abs(before.offset) else SHIFT
+    # The new offset may be measured from the old one, or be a fresh draw around the track.
+    length = min(_any_length(miss, spread), _any_length(after.offset, after.oo))
+    return min(prior + length, FADE + _fading(miss, spread, before.offset), frozen)
 
 
 def _student(miss: complex, spread: float) -> float:

@@ -16,10 +16,11 @@ from edge_agent.repair.method import Method, State
 from edge_agent.repair.position.belief import Belief
 from edge_agent.repair.position.detour import cut_detour
 from edge_agent.repair.position.habits import Habits
-from edge_agent.repair.position.hindsight import Error, errors
+from edge_agent.repair.position.hindsight import errors
 from edge_agent.repair.position.plane import Plane, distance_m
 from edge_agent.repair.position.precision import decimals_of, grid_m, rounded
-from edge_agent.repair.position.stories import WRONG, Fix, Step, Story, continued, take
+from edge_agent.repair.position.stamps import Stamps
+from edge_agent.repair.position.stories import Fix, Step, Story, continued, take, winner
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
 
@@ -27,20 +28,18 @@ FIRST_SPEED_M_S = 15.0  # The standard deviation of a velocity that has not been
 PLANE_M = 50_000.0  # Further than this from its origin, the plane is laid anew.
 LONGEST_S = 1e6  # Dead reckoning has forgotten all by then, and its arithmetic stays finite.
 
-CLEAR_LEAD = 3.5  # In nats: odds of 33 to 1 over every story with other verdicts.
-CONFIRMING_FIXES = 4  # This many good fixes in a row settle a story that has no clear lead.
+CLEAR_LEAD = 2.5  # In nats: odds of 12 to 1 over every story with other verdicts.
+CONFIRMING_FIXES = 6  # This many good fixes in a row settle a story that has no clear lead.
 NEW_TRACK_FIXES = 5  # The look-ahead of a new track. Each fix that bears it out adds one.
 CERTAIN_SIGMAS = 2.5  # An estimated error that is smaller than this may be no error.
 LEAST_REPAIR_M = 1.0  # A smaller change is not worth a flag.
 FLICKER_STEPS = 2.0  # On a coarse grid, rounding alone misses by this many steps.
 
-GAP_INTERVALS = 3  # After this many usual intervals, a receiver may resume with stale positions,
-RESUMING_FIXES = 5  # and shows it only this many fixes later.
-GAPX = 0.5
+GAP_INTERVALS = 5  # After this many usual intervals, a receiver may resume with stale positions,
+RESUMING_FIXES = 8  # and may take this many fixes to catch up.
 OUTAGE_S = 60.0  # A gap longer than this,
 OUTAGE_INTERVALS = 10  # and than this many usual intervals, is never reasoned across.
-CLUMP_SHARE = 0.25  # Fixes closer in time than this share of the usual were stamped on arrival.
-SIDEWAYS_SHARE = 0.25  # A wrong timestamp moves a fix along the track, to within this share.
+BRAKING_S = 3.0  # A vehicle can stop between fixes this far apart, which looks like a freeze.
 SWERVE_S = Interval(0.01, 1.0)  # A change of velocity takes the usual interval, within these.
 
 VAGUE = 3.0  # A fix is vague if its error range is this many times that of a good fix.
@@ -54,6 +53,7 @@ class Track(Method[Position]):
         self._settings = settings
         self._habits = Habits(settings)
         self._usual_s = 0.0
+        self._stamps = Stamps()
         self._last: Sample[Position] = Sample(-math.inf, (0.0, 0.0))
         self._plane = Plane(self._last.raw)
         self._belief = Belief(0j)
@@ -64,6 +64,7 @@ class Track(Method[Position]):
 
     def push(self, sample: Sample[Position], usual_s: float) -> None:
         self._usual_s = usual_s
+        self._stamps.observe(sample.time_s)
         newest = (self._held or self._vague or [self._last])[-1]
         if sample.error_range is not None:
             self._habits.learn_error_range(sample.error_range)
@@ -139,17 +140,17 @@ class Track(Method[Position]):
         self._held.append(sample)
         self._stories = continued(self._stories, fix, self._habits)
         if self._is_clear():
-            self._settle(self._stories[0].steps, len(self._held))
+            self._settle(winner(self._stories), len(self._held))
 
     def _fits(self, sample: Sample[Position], fix: Fix, expected: Belief) -> bool:
-        habits, elapsed_s, stretch = self._habits, fix.elapsed_s, 1.0
+        habits, elapsed_s = self._habits, fix.elapsed_s
         miss_m, stated = abs(fix.point - expected.report), self._settings.speed
         if stated and abs(fix.point - self._belief.report) > stated.high * elapsed_s:
             return miss_m <= self._blur_m(sample)
         if self._is_gap(elapsed_s):  # Much is possible after a gap, but little is reassuring.
-            elapsed_s, stretch = self._usual_s, (elapsed_s / self._usual_s) ** GAPX
+            elapsed_s = self._usual_s
             expected = self._belief.ahead(elapsed_s, habits.wander)
-        tolerance_m = stretch * habits.tolerance_m(expected.rr + habits.noise, elapsed_s)
+        tolerance_m = habits.tolerance_m(expected.rr + habits.noise, elapsed_s)
         return miss_m <= tolerance_m or miss_m <= self._blur_m(sample)
 
     def _is_clear(self) -> bool:
@@ -166,54 +167,59 @@ class Track(Method[Position]):
 
     def _settle_oldest(self) -> None:
         """Decide the oldest fix, with the rest of its run, by the best story that ends on track."""
-        steps = next(story.steps for story in self._stories if not story.belief.astray)
-        self._settle(steps, 1 + next(i for i, step in enumerate(steps) if step not in WRONG))
+        story = winner(self._stories)
+        self._settle(story, 1 + story.verdicts.index(False))
 
-    def _settle(self, steps: bytes, count: int) -> None:
-        """Decide the first `count` held fixes as the steps say, and judge the others afresh."""
-        held, self._held, self._stories = self._held, [], []
+    def _settle(self, story: Story, count: int) -> None:
+        """Decide the first `count` held fixes as the story says, and judge the others afresh."""
+        held, habits = self._held, self._habits
         fixes = [self._fix(*pair) for pair in pairwise([self._last, *held])]
-        found = errors(self._belief, fixes, steps, self._habits)
+        found = self._sure_errors(story, fixes)
         decimals = decimals_of(self._last.raw, held[count - 1].raw)
-        intervals_s = [fix.elapsed_s for fix in fixes]
-        jitter_s = max(intervals_s) if min(intervals_s) < CLUMP_SHARE * self._usual_s else 0.0
         belief, lessons = self._belief, []
-        for index, (sample, fix) in enumerate(zip(held[:count], fixes)):
+        for index, (sample, fix, step) in enumerate(zip(held[:count], fixes, story.steps)):
             before = belief
-            expected, belief = take(before, fix, Step(steps[index]), self._habits)
+            expected, belief = take(before, fix, Step(step), habits)
             if not before.astray:  # A run teaches once, however long it is.
                 lessons.append((fix, expected, belief))
-            if steps[index] == Step.RELOCATED:
+            if step == Step.RELOCATED:
                 self._support = 0
-            error = found.get(index)
-            if error and self._is_certain(sample, error, belief.velocity * jitter_s):
-                place = before.report - before.offset
-                fast = abs(fix.point - place) > self._habits.top_speed_m_s * fix.elapsed_s
-                value = rounded(self._plane.position(fix.point - error.offset), decimals)
+            if index in found:
+                moved_m = abs(fix.point - before.on_track().report)
+                fast = moved_m > habits.top_speed_m_s * fix.elapsed_s
+                value = rounded(self._plane.position(fix.point - found[index]), decimals)
                 sample.repair(value, "speed" if fast else "acceleration")
             sample.decided = True
         for lesson in lessons:
             self._learn(*lesson)
         self._support += count - 1
         self._advance(held[count - 1], belief)
+        self._held, self._stories = [], []
         for sample in held[count:]:
             self._judge(sample)
 
-    def _is_certain(self, sample: Sample[Position], error: Error, slip: complex) -> bool:
-        """Whether the error is real. A wrong timestamp may move a fix by `slip`, either way."""
-        if slip:
-            share = error.offset / slip
-            if abs(share.real) < 1 + SIDEWAYS_SHARE and abs(share.imag) < SIDEWAYS_SHARE:
-                return False
-        doubt_m = CERTAIN_SIGMAS * math.sqrt(max(error.variance, 0.0))
-        return abs(error.offset) > max(LEAST_REPAIR_M, doubt_m, self._blur_m(sample))
+    def _sure_errors(self, story: Story, fixes: Sequence[Fix]) -> dict[int, complex]:
+        """The offsets that are beyond doubt, by the index of their fix."""
+        # A short interval may follow a fix that was stamped late, and so only seems misplaced.
+        usual_s = self._stamps.elapsed_s(self._usual_s, self._usual_s)
+        jitter_s = max(0.0, usual_s - min(fix.elapsed_s for fix in fixes))
+        least_m = LEAST_REPAIR_M + self._habits.top_speed_m_s * jitter_s
+        return {
+            index: error.offset
+            for index, error in errors(self._belief, fixes, story.steps, self._habits).items()
+            if abs(error.offset) > max(least_m, self._blur_m(self._held[index]))
+            and abs(error.offset) ** 2 > CERTAIN_SIGMAS**2 * error.variance
+        }
 
     def _may_have_stayed(self, sample: Sample[Position]) -> bool:
         """Whether the fix is a move that its own vagueness explains, as a cell tower's is."""
-        if self._held or len(self._vague) == self.look_ahead or not self._is_vague(sample):
+        own_m = sample.error_range
+        if own_m is None or self._held or len(self._vague) == self.look_ahead:
             return False
-        moved_m = distance_m(self._last.raw, sample.raw)
-        return VAGUE * self._habits.error_range_m < moved_m < RANGES_OFF * (sample.error_range or 0)
+        vague_m = VAGUE * self._habits.error_range_m
+        if not 0 < vague_m < own_m:
+            return False
+        return vague_m < distance_m(self._last.raw, sample.raw) < RANGES_OFF * own_m
 
     def _settle_vague(self, after: Sample[Position]) -> None:
         vague, self._vague = self._vague, []
@@ -237,20 +243,16 @@ class Track(Method[Position]):
         habits.learn(fix.point - expected.report, expected.rr + habits.noise, abs(belief.velocity))
 
     def _fix(self, previous: Sample[Position], sample: Sample[Position]) -> Fix:
-        elapsed_s = min(sample.time_s - previous.time_s, LONGEST_S)
-        swerve_s = max(elapsed_s, SWERVE_S.clamp(self._usual_s or SWERVE_S.high))
-        in_doubt = self._is_gap(elapsed_s) or self._is_vague(sample)
-        return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, in_doubt)
+        usual_s = self._usual_s
+        elapsed_s = min(self._stamps.elapsed_s(sample.time_s - previous.time_s, usual_s), LONGEST_S)
+        swerve_s = max(elapsed_s, SWERVE_S.clamp(usual_s or SWERVE_S.high))
+        return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, usual_s < BRAKING_S)
 
     def _blur_m(self, sample: Sample[Position]) -> float:
         """The miss that the receiver's good accuracy, or its rounding, accounts for."""
         good_m = self._habits.error_range_m
         own_m = good_m if sample.error_range is None else min(sample.error_range, good_m)
         return max(own_m, FLICKER_STEPS * grid_m(self._last.raw, sample.raw))
-
-    def _is_vague(self, sample: Sample[Position]) -> bool:
-        own_m = sample.error_range
-        return own_m is not None and own_m > VAGUE * self._habits.error_range_m > 0
 
     def _is_gap(self, elapsed_s: float) -> bool:
         return 0 < GAP_INTERVALS * self._usual_s < elapsed_s <= OUTAGE_S
