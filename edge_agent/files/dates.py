@@ -15,8 +15,11 @@ _CLOCK = re.compile(
     r"(?:t|(?<!\d))(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r"(?:\s?(?P<half>[ap])\.?m\b\.?)?"
     # A zone's abbreviation is skipped, since several zones share each: --timezone says which.
-    r"\s?(?:(?P<utc>z|utc|gmt)|[a-z]{2,3}t\b)?\s?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
+    r"\s?(?:(?P<utc>z|utc|gmt)|(?P<zone>[a-z]{2,3}t\b))?\s?"
+    r"(?:(?P<offset>[-+]\d\d(?::?\d\d)?)(?: [a-z]{3,4}$|\s?[(\[].{1,60}[)\]]$)?)?"
 )
+_CLOCK_WITHOUT_COLONS = re.compile(r"(?<=\d[t_ ])(\d\d?)[-.](\d\d)[-.](\d\d)$")
+_ELAPSED = re.compile(r"(\d{2,5}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)[t_ ]?(\d{4}|\d{6})?")
 _DATE = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., ]+(\d\d?|[a-z]{3,9})[-/., ]+(\d{1,4})")
 
@@ -33,6 +36,7 @@ def parse_moment(text: str, order: str, zone: tzinfo | None) -> float | None:
     text = text.lower()
     if compact := _COMPACT.fullmatch(text):
         return from_iso(f"{compact[1]}T{compact[2] or '0000'}", zone)
+    text = _CLOCK_WITHOUT_COLONS.sub(r"\1:\2:\3", text)
     clock = _CLOCK.search(text)
     rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
     date = _iso_date(_WEEKDAY.sub("", rest).strip(" ,-_:"), order)
@@ -40,13 +44,24 @@ def parse_moment(text: str, order: str, zone: tzinfo | None) -> float | None:
 
 
 def parse_time_of_day(text: str) -> float | None:
-    """Seconds since midnight.
+    """Seconds since midnight, or since the start for a clock that runs past 24 hours.
 
     >>> parse_time_of_day("12:01 am"), parse_time_of_day("13:00:00.5")
     (60.0, 46800.5)
     """
+    if elapsed := _ELAPSED.fullmatch(text):
+        return int(elapsed[1]) * HOUR_S + int(elapsed[2]) * 60 + float(elapsed[3])
     clock = _CLOCK.fullmatch(text.lower())
     return from_iso(f"1970-01-01T{_iso_clock(clock)}", timezone.utc) if clock else None
+
+
+def skipped_zone(text: str) -> str | None:
+    """
+    >>> skipped_zone("2026-12-25 10:38 CET"), skipped_zone("2026-12-25 10:38 GMT")
+    ('CET', None)
+    """
+    clock = _CLOCK.search(text.lower())
+    return clock["zone"].upper() if clock and clock["zone"] and not clock["offset"] else None
 
 
 def _iso_clock(clock: re.Match[str]) -> str:

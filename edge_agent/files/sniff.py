@@ -74,6 +74,7 @@ def _is_stamped(line: bytes) -> bool:
     stamp, rest = split_stamp(line)
     if not stamp:
         return False
-    is_number = parse_number(rest.decode(errors="replace").strip()) is not None
+    words = rest.decode(errors="replace").split(" ")
+    are_numbers = all(parse_number(word) is not None for word in words if word)
     is_line = _has_topic(rest) or _is_message(rest) or nmea.looks_like_nmea(rest)
-    return is_number or is_line or b" -> " in line
+    return are_numbers or is_line or b" -> " in line

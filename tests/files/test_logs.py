@@ -104,6 +104,13 @@ def test_a_serial_monitor_s_log_is_read_past_its_banner(clean):
     assert "1 line could not be read" in outcome.said
 
 
+def test_numbers_after_a_time_need_only_spaces_between_them(clean):
+    messages = clean(log(lambda t, v: f"{t:%F %T} {v} 40"), "--set", "invalid=-127").messages
+
+    assert_repaired(messages, "value1")
+    assert times_of(messages) == TIMES
+
+
 def test_bare_numbers_become_a_value(clean):
     assert_repaired(clean(VALUES, "--set", "invalid=-127").messages, "value")
 

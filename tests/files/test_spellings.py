@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from files.command import save
+from rig import edge_agent
 
 from edge_agent.files import Hints, open_recording
 from edge_agent.files.progress import ProgressBar
@@ -85,6 +86,11 @@ SAVED = {
             "%Y-%m-%dT%H:%M:%S.000+00:00",
             "%Y/%m/%d %H:%M",
             "%Y%m%d%H%M%S",
+            "%Y-%m-%d_%H-%M-%S",
+            "%d.%m.%Y %H.%M.%S",
+            "%Y-%m-%d %H:%M:%S +0000 UTC",
+            "%Y-%m-%dT%H:%M+00:00[Europe/London]",
+            "%a %b %d %Y %H:%M:%S GMT+0000 (Greenwich Mean Time)",
             "%d.%m.%Y %H:%M",
             "%d/%m/%Y %H:%M:%S",
             "%m/%d/%Y %I:%M %p",
@@ -148,6 +154,16 @@ def test_times_of_day_go_on_past_midnight(read):
     times = [time for time, _, _ in read(table(time="%H:%M:%S"))]
 
     assert times == [85_500 + 60 * n for n in range(30)]
+
+
+def test_elapsed_hours_go_on_past_a_day(read):
+    assert [each[0] for each in read(["time,temp", "23:00:00,20", "25:00:00,20"])] == [82800, 90000]
+
+
+def test_a_zone_s_abbreviation_is_not_passed_over_in_silence(tmp_path):
+    said = edge_agent("clean", save(tmp_path, table(time=f"{PLAIN} IST"))).stderr
+
+    assert "with IST taken for this machine's zone (see --timezone)" in said
 
 
 def test_an_arduino_s_millis_are_milliseconds(read):

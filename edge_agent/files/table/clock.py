@@ -8,7 +8,13 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
 from statistics import median
 
-from edge_agent.files.dates import in_nearest_hour, on_nearest_day, parse_moment, parse_time_of_day
+from edge_agent.files.dates import (
+    in_nearest_hour,
+    on_nearest_day,
+    parse_moment,
+    parse_time_of_day,
+    skipped_zone,
+)
 from edge_agent.files.hints import DATE_ORDERS, Hints, Unclear
 from edge_agent.files.table.numbers import NumberStyle, proven_mark
 from edge_agent.files.table.records import Record
@@ -24,6 +30,7 @@ STEADY_SHARE = 0.9  # Of a time column's steps go one way, whatever restarts it 
 GLANCE = 40  # Cells that are enough to tell what a column holds.
 
 _TIME_NAMES = {key.lower() for key in TIME_KEYS} | {"date", "last_changed", "last_updated"}
+_TIME_NAMES |= {"zeit", "datum"}
 # These may also be readings, such as a temperature called t or a response time.
 _MAYBE_TIME = re.compile(
     r"(^|_)(t|time(stamp)?|date|zeit|datum|unix(time)?|epoch|elapsed|uptime|millis|micros"
@@ -163,7 +170,10 @@ def _calendar(columns: tuple[int, ...], survey: Survey, hints: Hints) -> Clock:
         time_s = parse_moment(text, order, zone)
         return None if time_s is None else in_nearest_hour(time_s, before_s, zone)
 
-    return Clock(columns, parse, _ORDER_WORDS[order] if matters else "")
+    spelling = [_ORDER_WORDS[order]] * matters
+    if not zone and (skipped := skipped_zone(survey.column(columns[-1])[0])):
+        spelling.append(f"with {skipped} taken for this machine's zone (see --timezone)")
+    return Clock(columns, parse, ", ".join(spelling))
 
 
 def _date_order(at: int, survey: Survey, hints: Hints) -> tuple[str, bool]:

@@ -58,8 +58,10 @@ def find_columns(layout: Layout, survey: Survey, hints: Hints) -> Columns:
     own = names[:modified]
     clock = find_clock(own, survey, hints)
     cells = {at: survey.column(at) for at in range(len(own)) if not (clock and at in clock.columns)}
-    if layout.header and len(cells) > 1 and _numbers_rows(layout.header.text(0), cells.get(0, ())):
-        del cells[0]
+    if layout.header and len(cells) > 1:
+        first = min(cells)
+        if _numbers_rows(layout.header.text(first), cells[first]):
+            del cells[first]
     plain = {at: plain_name(names[at]) for at in cells}
     devices = sorted(
         (at for at in cells if _names_devices(plain[at], cells[at])), key=lambda at: names[at]

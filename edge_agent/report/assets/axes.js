@@ -67,7 +67,8 @@ class Clock {
   }
 
   monthStarts(from, to, least) {
-    const step = [1, 2, 3, 6].find((n) => n * MONTH >= least) ?? 12 * Math.ceil(roundStep(least / YEAR));
+    const years = Math.ceil(roundStep(least / YEAR));
+    const step = [1, 2, 3, 6].find((months) => months * MONTH >= least) ?? 12 * years;
     const month = (date) => 12 * date.getUTCFullYear() + date.getUTCMonth();
     return multiples(step, month(this.local(from)), month(this.local(to))).map(
       (months) => new Date(0).setUTCFullYear(0, months) / 1000,

@@ -13,7 +13,7 @@ function viewerOf(figure) {
 }
 
 const nearScreen = new IntersectionObserver(
-  (entries) => entries.filter((each) => each.isIntersecting).forEach((each) => viewerOf(each.target)),
+  (entries) => entries.forEach(({ isIntersecting, target }) => isIntersecting && viewerOf(target)),
   { rootMargin: "200%" },
 );
 

@@ -2,7 +2,7 @@
 
 const MARK = 3.5; // A mark's radius. Like every length here, it is in CSS pixels.
 const SNAP = 14; // A pointer this close to a repair means that repair.
-const MOST_MARKS = 3000; // More are drawn as dots, which are quicker and cover less.
+const MOST_MARKS = 500; // More are drawn as dots, which are quicker and cover less.
 
 class Pen {
   constructor(canvas) {

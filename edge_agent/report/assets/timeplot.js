@@ -85,20 +85,24 @@ class TimePlot {
     const repairs = trace.repairsIn(first, end);
     this.fit(...(end - first > 1 ? [first, end] : around));
     this.drawAxes(pen);
-    pen.context.save();
-    pen.context.beginPath();
-    pen.context.rect(this.left, MARGIN.top, this.right - this.left, this.bottom - MARGIN.top);
-    pen.context.clip();
-    if (repairs.length) pen.stroke("raw", 1.25, (path) => this.trail(path, trace.raw[0], ...around));
-    pen.stroke("cleaned", 1.6, (path) => this.trail(path, trace.cleaned[0], ...around));
-    pen.context.restore();
     this.marks = repairs.map((i) => this.mark(i));
+    if (trace.repairsIn(...around).length) this.drawLine(pen, "raw", 1.25, around);
     pen.marks(this.marks);
+    this.drawLine(pen, "cleaned", 1.6, around);
     this.labelOffScale(pen);
     if (first <= selected && selected < end) {
       const { x, y } = this.mark(selected);
       pen.ring("ink", x, y, 7);
     }
+  }
+
+  drawLine(pen, which, width, [first, end]) {
+    pen.context.save();
+    pen.context.beginPath();
+    pen.context.rect(this.left, MARGIN.top, this.right - this.left, this.bottom - MARGIN.top);
+    pen.context.clip();
+    pen.stroke(which, width, (path) => this.trail(path, this.trace[which][0], first, end));
+    pen.context.restore();
   }
 
   fit(first, end) {
@@ -155,7 +159,8 @@ class TimePlot {
       if (!isJoined || Number.isNaN(values[start - 1])) path.moveTo(x - 0.1, y);
       path.lineTo(x, y);
       if (last > start) {
-        for (const each of [Math.min(low, high), Math.max(low, high), last]) path.lineTo(...to(each));
+        const turns = [Math.min(low, high), Math.max(low, high), last];
+        for (const each of turns) path.lineTo(...to(each));
       }
     }
   }

@@ -89,9 +89,9 @@ class TrackPlot {
     const { trace } = this;
     [this.width, this.height] = [pen.width, pen.height];
     if (trace.repaired.length) pen.stroke("raw", 1.25, (path) => this.trail(path, this.raw));
-    pen.stroke("cleaned", 1.8, (path) => this.trail(path, this.cleaned));
     this.marks = this.marksOf(trace.repaired);
     pen.marks(this.marks);
+    pen.stroke("cleaned", 1.8, (path) => this.trail(path, this.cleaned));
     for (const { x, y } of this.marksOf(selected === undefined ? [] : [selected])) {
       pen.ring("ink", x, y, 7);
     }
@@ -162,7 +162,8 @@ class TrackPlot {
     const metres = roundStep(50 / pixelsPerMetre);
     const [left, right, y] = [14.5, 14.5 + metres * pixelsPerMetre, pen.height - 14.5];
     pen.stroke("quiet", 1, (path) => {
-      for (const point of [[left, y - 5], [left, y], [right, y], [right, y - 5]]) path.lineTo(...point);
+      const corners = [[left, y - 5], [left, y], [right, y], [right, y - 5]];
+      for (const corner of corners) path.lineTo(...corner);
     });
     const label = metres < 1000 ? `${short(metres)} m` : `${short(metres / 1000)} km`;
     pen.text("quiet", label, (left + right) / 2, y - 11, "center");

@@ -59,7 +59,8 @@ class Viewer {
   /** The middle of the pointers that are down, and how far the first is from it. */
   grip() {
     const points = [...this.pointers.values()];
-    const [x, y] = [0, 1].map((axis) => points.reduce((sum, p) => sum + p[axis], 0) / points.length);
+    const mean = (axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length;
+    const [x, y] = [mean(0), mean(1)];
     return { x, y, spread: Math.hypot(points[0][0] - x, points[0][1] - y) };
   }
 
@@ -70,8 +71,7 @@ class Viewer {
     this.travel += Math.hypot(after.x - before.x, after.y - before.y);
     if (this.travel < TAP_SLOP) return;
     this.plot.pan(after.x - before.x, after.y - before.y);
-    if (before.spread && after.spread) this.plot.zoom(after.spread / before.spread, after.x, after.y);
-    this.select(undefined);
+    this.zoom(before.spread && after.spread ? after.spread / before.spread : 1, after.x, after.y);
   }
 
   zoom(factor, x, y) {
@@ -135,7 +135,8 @@ class Viewer {
     const { figure, plot, selected } = this;
     plot.draw(new Pen(this.canvas), selected);
     const isReading = selected !== undefined;
-    figure.querySelector("output").value = isReading ? plot.trace.describe(selected) : plot.caption();
+    const caption = isReading ? plot.trace.describe(selected) : plot.caption();
+    figure.querySelector("output").value = caption;
     figure.classList.add("drawn");
     figure.classList.toggle("reading", isReading);
     figure.classList.toggle("zoomed", plot.isZoomed);
