@@ -1,11 +1,12 @@
 """Scroll-DP, Scroll-DPC and Scroll-UG: Algorithm 3 of Wang et al. 2023.
 
 Each window is repaired on its own, with an adaptive budget, on the distribution learned so far.
-The algorithm's reordering step is the channel's. One thread serves every channel, so a window's
-work is bounded: where the stated step H would exceed the bound, a multiple of it is used (2.5).
+One thread serves every channel, so a window's work is bounded: where the stated step H would
+exceed the bound, a multiple of it is used (2.5).
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -76,6 +77,17 @@ class Scroll(Method[float]):
         self._held.append(sample)
         if len(self._held) == self.look_ahead:
             self.decide_oldest()
+
+    def insert(self, sample: Sample[float]) -> bool:
+        """Line 3: a sample that falls inside the open window joins it, however late it is."""
+        held = self._held
+        at = bisect_left(held, sample.time_s, key=lambda other: other.time_s)
+        if not 0 < at < len(held) or held[at].time_s == sample.time_s:
+            return False
+        held.insert(at, sample)
+        if len(held) == self.look_ahead:
+            self.decide_oldest()
+        return True
 
     def decide_oldest(self) -> None:
         """Repair the window as it stands, full or not."""

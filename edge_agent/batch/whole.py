@@ -52,8 +52,14 @@ class WholeRecording(Method[float]):
             advice = "split the recording, or choose a streaming method"
             memory.require(SAMPLE_BYTES * (len(self._held) + CHECK_EVERY), advice)
 
+    def insert(self, sample: Sample[float]) -> bool:
+        if self._held:
+            self.push(sample, 0.0)
+        return bool(self._held)
+
     def decide_oldest(self) -> None:
-        held, self._held, self._reported = self._held, [], 0.0
+        held = sorted(self._held, key=lambda sample: sample.time_s)
+        self._held, self._reported = [], 0.0
         if held:
             self._repair(held)
             self._progress(1.0)

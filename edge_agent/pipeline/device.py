@@ -67,7 +67,7 @@ class Device:
     def held(self) -> int:
         return len(self._waiting)
 
-    def push(self, message: Message) -> list[Result]:
+    def push(self, message: Message, *, events_wait: bool = False) -> list[Result]:
         arrival = message.arrival
         if arrival.stale:
             return self._screen(message)
@@ -83,7 +83,7 @@ class Device:
             return [result]
         insort(self._waiting, _Waiting(placed.repair_s, result), key=attrgetter("repair_s"))
         self.held_bytes += len(arrival.payload)
-        return self.flush() if result.event else self._release()
+        return self.flush() if result.event and not events_wait else self._release()
 
     def _screen(self, message: Message) -> list[Result]:
         """A retained message is passed on, but tells nothing about the present."""

@@ -76,7 +76,7 @@ class Pipeline:
             self._channels += 1
         self._devices.move_to_end(key)
         names, weight, held_bytes = device.names, len(device.channels) or 1, device.held_bytes
-        out = device.push(message)
+        out = device.push(message, events_wait=self.sees_whole_file)
         if device.held or held_bytes:
             out += self._watch(device, held_bytes, timed=bool(clock) and not self.sees_whole_file)
         self._count(out)

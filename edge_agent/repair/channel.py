@@ -65,7 +65,7 @@ class Channel(Generic[V]):
     def push(self, sample: Sample[V]) -> list[Sample[V]]:
         time_s = sample.time_s
         if time_s < self._passed_s:
-            return [self._judge_late(sample)]
+            return self._take_late(sample)
         if time_s > self._newest_s:
             self._newest_s = time_s
         if self.settings.max_lateness:
@@ -178,13 +178,25 @@ class Channel(Generic[V]):
             self._published.append(sample)
         return sample
 
-    def _judge_late(self, sample: Sample[V]) -> Sample[V]:
+    def _take_late(self, sample: Sample[V]) -> list[Sample[V]]:
+        """It never overtakes a held sample, since the guard takes limits forward in time only."""
         sample.flag("late")
+        if not self._is_possible(sample):
+            sample.released = True
+            return [sample]
+        is_next = not self._published or self._published[-1].time_s < sample.time_s
+        if is_next and self.method.insert(sample):
+            insort(self._queue, (sample, None), key=lambda waiting: waiting[0].time_s)
+            return self._drain()
+        out = []
+        while self._queue and self._queue[0][0].time_s <= sample.time_s:
+            out += self._release_oldest()
+        return [*out, self._judge_late(sample)]
+
+    def _judge_late(self, sample: Sample[V]) -> Sample[V]:
         sample.released = True
         published = list(self._published)
         at = bisect_right(published, sample.time_s, key=_time_of)
-        if not self._is_possible(sample):
-            return sample
         held = [s for s, _ in self._queue if not s.withheld]
         distinct = {s.time_s: s for s in (*published, *held)}.values()
         before = [s for s in distinct if s.time_s < sample.time_s][-2:]

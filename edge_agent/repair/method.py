@@ -29,6 +29,10 @@ class Method(Generic[V]):
     def decide_oldest(self) -> None:
         """Decide at least the oldest undecided sample, because it can wait no longer."""
 
+    def insert(self, sample: Sample[V]) -> bool:
+        """Take a late sample in among the undecided ones, if the method can."""
+        return False
+
     def repair_late(
         self, sample: Sample[V], before: Sequence[Sample[V]], after: Sequence[Sample[V]]
     ) -> None:

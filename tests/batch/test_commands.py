@@ -35,6 +35,17 @@ def test_the_summary_gives_estimated_settings_that_repeat_the_repair(method, nam
     assert stated.stdout == estimated.stdout
 
 
+def test_events_do_not_cut_a_recording_into_parts_with_a_budget_each(wave, tmp_path):
+    path = tmp_path / "pump.jsonl"
+    rows = [{"time": 1.7e9 + t, "level": x, "pump": bool(t // 50 % 2)} for t, x in zip(*wave[:2])]
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+    done = edge_agent("clean", path, "--fields", "level", "--method", "ug", "--set=budget=0.6")
+
+    levels = [json.loads(line)["level"] for line in done.stdout.splitlines()]
+    assert abs(levels - wave[1]).sum() == pytest.approx(0.6)
+
+
 def test_a_job_too_big_for_memory_names_the_mend_and_leaves_no_output(recording, tmp_path):
     settings = ["--set=error_range=2", "--set=resolution=0.01"]
 

@@ -135,6 +135,32 @@ def test_example_9_repairs_the_window_and_then_the_late_point(figure_3):
     assert (late.value, late.flags) == (16, ("late",))
 
 
+@pytest.mark.parametrize("method", ["global", "ug", *SCROLL])
+def test_a_late_point_joins_the_open_window_and_is_repaired_as_if_on_time(method, wave):
+    times, values, truth = wave
+    values[103] = round(truth[103] + 0.3, 1)
+    order = np.argsort(times + 3.5 * (times % 10 == 3))
+    settings = {"speed": 0.2} if method == "global" else {**GRID, "forgetting": 0}
+    on_time = feed(channel_for(method, **settings), times, values)
+
+    samples = feed(channel_for(method, **settings), times[order], values[order])
+
+    late = [s for s in samples[60:] if s.flags == ("late",)]
+    assert [s.time_s for s in samples[60:]] == times[60:].tolist()
+    assert len(late) == 14 and any(s.reason for s in late)
+    assert [s.value for s in late] == [s.value for s in on_time[63::10]]
+
+
+@pytest.mark.parametrize("method", ["auto", "local", "ig", "global", "ug", *SCROLL])
+@pytest.mark.parametrize("late_s", [-1, 13, 14])
+def test_a_late_point_does_not_bind_the_earlier_ones_that_are_still_held(method, late_s):
+    times = [*range(14), 15, late_s, 16, 17]
+
+    samples = feed(channel_for(method, speed=1), times, [20.0] * len(times))
+
+    assert [(s.value, s.reason) for s in samples] == [(20.0, None)] * len(times)
+
+
 @pytest.mark.parametrize(
     ("settings", "size"),
     [({}, scrolling.DEFAULT_WINDOW), ({"window": 12}, 12), ({"window": 1e6}, 100)],
