@@ -149,6 +149,9 @@ def collect(recording: Recording, most_points: int = MOST_POINTS) -> dict[FieldK
                 points += 1
         if points > most_points:
             points = _make_room(list(traces.values()), int(THINNED_SHARE * most_points))
+    for trace in traces.values():
+        if len(trace) < trace.readings:  # Its end would otherwise look noisier than the rest.
+            trace.thin(len(trace))
     return traces
 
 

@@ -81,4 +81,5 @@ def test_long_fields_share_the_page_s_room_and_short_ones_stay_whole(tmp_path):
     temp, hum, pressure = traces.values()
     assert len(temp) + len(hum) + len(pressure) <= 500
     assert (temp.readings, hum.readings, len(pressure)) == (3000, 3000, 50)
+    assert np.diff(hum.points[:-1, ORDINAL]).std() == 0  # Evenly, up to the end.
     assert temp.raw[temp.points[:, REASON] > 0].tolist() == [[-127]]
