@@ -59,11 +59,17 @@ def start_lines(
         yield _line({"learned": key, "state": state})
 
 
-def arrival_line(arrival: Arrival) -> bytes:
+def arrival_lines(arrival: Arrival, ticked_s: float) -> Iterator[bytes]:
+    """A replay tells the time by arrivals. If the agent had already released what was due at
+    `ticked_s` when it got this earlier one, an empty line at that time makes the replay do so."""
     assert arrival.clock
+    if (early_s := ticked_s - arrival.clock.steady_s) > 0:
+        yield _line(
+            [arrival.clock.wall_s + early_s, ticked_s, arrival.dialect.name, None, 0, 0, ""]
+        )
     payload = arrival.payload.decode(errors="surrogateescape")
     origin = (arrival.dialect.name, arrival.topic, int(arrival.retain), int(arrival.stale))
-    return _line([*arrival.clock, *origin, payload])
+    yield _line([*arrival.clock, *origin, payload])
 
 
 def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start | Arrival]:

@@ -11,7 +11,7 @@ from edge_agent import capture
 from edge_agent.config import Config
 from edge_agent.errors import BAD_CONFIG, Failure
 from edge_agent.formats.encoder import Encoder
-from edge_agent.formats.message import Arrival, Body, Instant, Result
+from edge_agent.formats.message import Arrival, Body, Result
 from edge_agent.pipeline import Counters, Pipeline
 from edge_agent.pipeline.fields import FieldKey
 from edge_agent.pipeline.thinning import Thinner
@@ -52,9 +52,12 @@ class Agent:
         self._output: BrokerOutput | StandardOutput = StandardOutput()
         if folder and config.output.broker:
             name = client_id(self._identity, "output")
-            self._output = BrokerOutput(config, folder, name, self._poller, self._counters)
+            self._output = BrokerOutput(
+                config, folder, name, self._poller, self._counters, self._status_now
+            )
 
-        now_s = self._ticked_s = clock.steady()
+        now_s = clock.steady()
+        self._ticked_s = -math.inf  # The time of a tick that the capture does not yet show.
         self._status: Body = {}
         self._status_timer = Tapering(now_s, *STATUS_S, share=0.05)
         self._save_timer = Tapering(now_s, *SAVE_S, share=1)
@@ -129,11 +132,9 @@ class Agent:
 
     def _feed(self, arrivals: list[Arrival]) -> None:
         for arrival in arrivals:
-            # A replay sees only arrivals, so none may seem to come before a tick that preceded it.
-            if arrival.clock and (early_s := self._ticked_s - arrival.clock.steady_s) > 0:
-                arrival.clock = Instant(arrival.clock.wall_s + early_s, self._ticked_s)
             if self._recorder:
-                self._recorder.write([capture.arrival_line(arrival)])
+                self._recorder.write(capture.arrival_lines(arrival, self._ticked_s))
+                self._ticked_s = -math.inf
             self._emit(self._pipeline.feed(arrival))
 
     def _emit(self, results: list[Result]) -> None:
@@ -157,7 +158,7 @@ class Agent:
 
     def _report(self) -> None:
         self._status = self._status_now()
-        self._output.announce(self._status)
+        self._output.announce()
         self._notifier.send(f"STATUS={status_line(self._status)}")
 
     def _start_pipeline(self, learned: list[tuple[FieldKey, str]]) -> None:
@@ -242,7 +243,7 @@ class Agent:
             self._sequence.close()
             if self._recorder:
                 self._recorder.close()
-            self._output.close(self._status_now(), until_s)
+            self._output.close(until_s)
         if self._state:
             self._state.save_learned(self._pipeline.learned())
         log.info("stopped: %s", status_line(self._status_now()))

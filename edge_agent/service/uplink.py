@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from edge_agent.config import Config
@@ -64,26 +64,32 @@ class StandardOutput:
                 raise
             raise Failure(f"cannot write the output: {error.strerror}", CANNOT_WRITE) from None
 
-    def announce(self, status: Body) -> None:
+    def announce(self) -> None:
         """A status would be mistaken for a reading here."""
 
-    def close(self, status: Body, until_s: float) -> None:
+    def close(self, until_s: float) -> None:
         self.service(clock.steady())
 
 
 class BrokerOutput:
     def __init__(
-        self, config: Config, folder: Path, client_id: str, poller: Poller, counters: Counters
+        self,
+        config: Config,
+        folder: Path,
+        client_id: str,
+        poller: Poller,
+        counters: Counters,
+        status: Callable[[], Body],
     ) -> None:
         self._client_id = client_id
         self._poller = poller
         self._counters = counters
         self._outbox = Outbox(folder / "outbox.sqlite", 0, counters)
-        self._status: Body = {"online": True}
+        self._status = status
         self._status_due = False
         self._sent_s = 0.0
         self._careful_until = 0  # Entries up to this id are sent one at a time.
-        self._strikes = (0, 0)  # An entry's id, and its count.
+        self._suspect = self._strikes = 0  # An entry's id, and its count.
         self._start(config)
         if self.queued:
             log.info("%d messages wait in the outbox from an earlier run", self.queued)
@@ -99,7 +105,7 @@ class BrokerOutput:
     def reconfigure(self, config: Config) -> None:
         """What waits in the outbox keeps its topic, and goes to the new broker."""
         if (config.output, config.name) != (self._output, self._config.name):
-            self._hang_up(self._status, clock.steady() + DRAIN_S)
+            self._hang_up(clock.steady() + DRAIN_S)
             self._outbox.rewind()
             self._start(config)
 
@@ -127,8 +133,8 @@ class BrokerOutput:
         for topic, payload in payloads:
             self._outbox.put(f"{self._output.prefix}/{topic}", payload, retain, skew_s)
 
-    def announce(self, status: Body) -> None:
-        self._status, self._status_due = status, True
+    def announce(self) -> None:
+        self._status_due = True
 
     def service(self, now_s: float) -> None:
         self._outbox.note_clock()
@@ -140,7 +146,7 @@ class BrokerOutput:
     def _pump(self, now_s: float) -> None:
         sink = self._sink
         if self._status_due and sink.has_room:
-            self._publish_status(self._status)
+            self._publish_status(self._status())
         while sink.has_room and not (self._careful_until and sink.unanswered):
             if (entry := self._outbox.take()) is None:
                 return
@@ -165,6 +171,7 @@ class BrokerOutput:
             topic = entry.topic if entry else self._output.status_topic
             if entry:
                 self._counters.drop("refused")
+                self._sink.health.forgive()  # Or each refusal would delay the rest for longer.
             log.error("the broker refused a message on %s: %s", topic, refusal)
 
     def on_lost(self, postponed: bool) -> None:
@@ -172,16 +179,14 @@ class BrokerOutput:
         if unanswered and not postponed and clock.steady() - self._sent_s < HANG_UP_S:
             suspect = unanswered[0].id
             if suspect <= self._careful_until:
-                self._strikes = (
-                    suspect,
-                    1 + (self._strikes[1] if self._strikes[0] == suspect else 0),
-                )
-                if self._strikes[1] >= STRIKES:
+                self._strikes = self._strikes + 1 if suspect == self._suspect else 1
+                self._suspect = suspect
+                if self._strikes >= STRIKES:
                     self.on_answer(suspect, "it hangs up whenever it is sent this one")
             self._careful_until = max(self._careful_until, unanswered[-1].id)
         self._outbox.rewind()
 
-    def close(self, status: Body, until_s: float) -> None:
+    def close(self, until_s: float) -> None:
         """Send while the broker keeps answering, until `until_s`. Then store what is left."""
         try:
             queued, quiet_s = self.queued, clock.steady() + DRAIN_S
@@ -192,20 +197,17 @@ class BrokerOutput:
                 self._poller.wait(min(self.deadline_s, until_s, quiet_s))
                 if self.queued < queued:
                     queued, quiet_s = self.queued, clock.steady() + DRAIN_S
-            self._hang_up(status, clock.steady() + DRAIN_S / 2)
+            self._hang_up(clock.steady() + DRAIN_S / 2)
         finally:
             self._outbox.close()
         if self.queued:
             log.warning("%d messages wait in the outbox for the next start", self.queued)
 
-    def _hang_up(self, status: Body, until_s: float) -> None:
+    def _hang_up(self, until_s: float) -> None:
         """A clean disconnection sends no will, so the last status is published by hand."""
         sink = self._sink
         if sink.health.is_up:
-            dropped = self._counters.dropped
-            self._publish_status(
-                {**status, "online": False, "queued": self.queued, "dropped": dropped}
-            )
+            self._publish_status({**self._status(), "online": False})
             sink.service(clock.steady())
         while sink.unanswered and clock.steady() < until_s:
             self._poller.wait(until_s)

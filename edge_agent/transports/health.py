@@ -28,6 +28,10 @@ class Health:
         self.is_up, self.problem, self._up_since_s = True, None, clock.steady()
         log.info("%s: connected", self.name)
 
+    def forgive(self) -> None:
+        """Retry promptly next time, since whatever ends this connection is not an outage."""
+        self._retry_s = FIRST_RETRY_S
+
     def down(self, problem: str) -> float:
         """Returns the time to wait before the next attempt."""
         if self.is_up and clock.steady() - self._up_since_s > STABLE_S:

@@ -13,6 +13,7 @@ from rig.daemon import Daemon, edge_agent
 from rig.mosquitto import Mosquitto
 from rig.port import Port
 from rig.proxy import Proxy
+from rig.readings import numbers, once, readings, stored
 from rig.rig import Rig
 from rig.subscriber import Subscriber
 from rig.system import program, wait_for
@@ -26,6 +27,10 @@ __all__ = [
     "Rig",
     "Subscriber",
     "edge_agent",
+    "numbers",
+    "once",
     "program",
+    "readings",
+    "stored",
     "wait_for",
 ]

@@ -22,7 +22,7 @@ class Mosquitto:
             f"user {getpass.getuser()}",  # Started by root, it would become someone else.
             f"persistence {str(persistent).lower()}",
             f"persistence_location {folder}/",
-            "max_queued_messages 0",
+            "max_queued_messages 1000000",
             "set_tcp_nodelay true",
             f"listener {self.open_port} 127.0.0.1",
             "allow_anonymous true",
