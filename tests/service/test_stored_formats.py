@@ -1,0 +1,76 @@
+"""Files as version 1 wrote them. Every later release must read these, so never regenerate them."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from edge_agent.capture import read_capture
+from edge_agent.errors import Failure
+from edge_agent.pipeline import Counters
+from edge_agent.service.outbox import Outbox
+from edge_agent.service.sequence import Sequence
+from edge_agent.service.state import StateDirectory
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(Path(__file__).with_name("version_1"), tmp_path / "state"))
+
+
+def test_the_outbox(folder):
+    outbox = Outbox(folder / "outbox.sqlite", 10**6, Counters())
+
+    entries = [(e.topic, e.payload, bool(e.retain)) for e in iter(outbox.take, None)]
+
+    outbox.close()
+    restamped = b'{"modified":0,"time":1700003700.0,"seq":410,"flags":["restamped"]}'
+    assert entries == [
+        ("clean/shed", b'{"temp":20.5,"qc":%s}' % restamped, False),
+        ("clean/shed/state", b"\xffoffline", True),
+        ("clean/shed", b'{"temp":20.6,"qc":{"modified":0,"time":1700003760.0,"seq":412}}', False),
+    ]
+
+
+def test_the_sequence(folder):
+    assert Sequence(folder).take() == 413
+
+
+def test_what_was_learned(folder):
+    assert StateDirectory(folder).load_learned() == [
+        (("shed", "", "temp"), '{"kind":"smooth"}'),
+        (("rtl_433", "id=42,model=Nexus-TH", "humidity"), "{}"),
+    ]
+
+
+def test_a_capture_that_ends_in_a_power_cut(folder):
+    counters, lines = Counters(), (folder / "capture.jsonl").read_bytes().splitlines()
+
+    start, row, retained, reload, pair = read_capture(lines, counters)
+
+    assert (start.reload, start.max_channels, len(start.rules)) == (False, 2000, 1)
+    assert start.learned == [(("shed", "", "temp"), "{}")]
+    assert (row.payload, row.clock, row.topic) == (b"20.5,40", (1700000000.5, 10.5), None)
+    assert row.dialect.columns == ("temp", "hum")
+    assert row.dialect.timezone.utcoffset(None) == timedelta(hours=2)
+    assert (retained.topic, retained.payload) == ("raw/door", b"\xffopen")
+    assert (retained.retain, retained.stale, retained.dialect.time) == (True, True, "arrival")
+    assert (reload.reload, reload.max_channels, pair.payload) == (True, 10, b"temp:20.6")
+    assert counters.unreadable == 1
+
+
+def test_files_of_a_later_version_are_kept_and_never_misread(folder, caplog):
+    with closing(sqlite3.connect(folder / "outbox.sqlite")) as db:
+        db.execute("PRAGMA user_version = 2")
+    (folder / "learned.jsonl").write_text('{"version": 2}\n[["shed","","temp"],{}]\n')
+
+    assert len(Outbox(folder / "outbox.sqlite", 10**6, Counters())) == 0
+    assert StateDirectory(folder).load_learned() == []
+    with pytest.raises(Failure, match="newer edge-agent"):
+        list(read_capture([b'{"edge_agent_capture":2}'], Counters()))
+
+    assert caplog.text.count("from a newer edge-agent") == 2
+    assert len(list(folder.glob("*.damaged-1"))) == 2
