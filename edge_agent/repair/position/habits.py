@@ -23,7 +23,8 @@ SUSPECT_SIGMAS = 5.5  # Real misses have heavy tails; fewer than this would hold
 LEAST_MISS_M = 3.0  # A healthy receiver corrects itself by this much.
 # Any vehicle may do this, whatever it has done so far: pull away briskly, up to motorway speed.
 FREE_ACCELERATION_M_S2 = 2.0
-FREE_SPEED_M_S = 60.0
+FREE_SPEED_M_S = 30.0
+FREE_TURN_RAD_S = 0.06  # It may also turn, a little faster than an aircraft's standard 3°/s.
 
 ERROR_RANGES = 16  # The fixes whose accuracy is remembered.
 GOOD_RANGE_SHARE = 0.25  # Low, because most of a phone's fixes may come from cell towers.
@@ -73,12 +74,21 @@ class Habits:
         """Any faster is unusual, though not impossible."""
         return self.pace_m_s + WALK_M_S
 
+    def leeway_m(self, elapsed_s: float) -> float:
+        """How far from dead reckoning an ordinary manoeuvre leads in this time.
+
+        It is a·t², not half of it, since the velocity reckoned with is already half a step old.
+        """
+        stated, pace_m_s = self._settings, self.pace_m_s
+        speed = stated.speed.high if stated.speed else max(FREE_SPEED_M_S, pace_m_s)
+        acceleration = max(FREE_ACCELERATION_M_S2, FREE_TURN_RAD_S * pace_m_s)
+        if stated.acceleration:
+            acceleration = stated.acceleration.high
+        return elapsed_s * min(acceleration * elapsed_s, 2 * speed)  # At most, it turns right back.
+
     def tolerance_m(self, spread: float, elapsed_s: float) -> float:
         """The largest miss that raises no suspicion."""
-        stated = self._settings.acceleration
-        acceleration = stated.high if stated else FREE_ACCELERATION_M_S2
-        manoeuvre_m = elapsed_s * min(acceleration * elapsed_s / 2, FREE_SPEED_M_S)
-        return max(LEAST_MISS_M, SUSPECT_SIGMAS * math.sqrt(spread), manoeuvre_m)
+        return max(LEAST_MISS_M, SUSPECT_SIGMAS * math.sqrt(spread), self.leeway_m(elapsed_s))
 
     def state(self) -> State:
         return {

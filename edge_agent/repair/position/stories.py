@@ -29,6 +29,7 @@ SPEEDING = 6.0  # It speeds up to far beyond its pace. That is no dearer: walker
 FREEDOM = 5.0  # The degrees of freedom of Student's t, which real misses follow.
 SWERVE_SIGMAS = 4.0  # A larger miss is a swerve, which the filter follows at once.
 FROZEN_M2 = 0.03  # The variance of a repeated position, which may still creep by some 20 cm.
+BRAKING_S = 3.0  # A vehicle can stop between fixes this far apart, which looks like a freeze.
 MOVING_M = 1.0  # A position that should have moved less than this cannot be seen to freeze.
 
 NEAR_TIE = 1.0  # Stories this close in cost are as good as each other.
@@ -50,7 +51,7 @@ class Fix(NamedTuple):
     point: complex
     elapsed_s: float  # Since the fix before.
     swerve_s: float  # The least time that a change of velocity is spread over. Never 0.
-    may_freeze: bool  # Whether fixes come often enough to tell a freeze from a real stop.
+    usual_s: float  # The usual time between fixes, or 0 while that is unknown.
 
 
 class Story(NamedTuple):
@@ -144,7 +145,7 @@ def _jump_cost(
 ) -> float:
     """The cost of the likeliest kind of jump."""
     frozen = math.inf
-    if fix.may_freeze and abs(before.velocity) * fix.elapsed_s > MOVING_M:
+    if fix.usual_s < BRAKING_S and abs(before.velocity) * fix.elapsed_s > MOVING_M:
         frozen = FREEZE + _student(fix.point - before.report, 2 * habits.noise + FROZEN_M2)
     if not before.astray:
         return min(STRAY + _any_length(miss, spread), FREEZE + frozen)

@@ -39,7 +39,6 @@ GAP_INTERVALS = 5  # After this many usual intervals, a receiver may resume with
 RESUMING_FIXES = 8  # and may take this many fixes to catch up.
 OUTAGE_S = 60.0  # A gap longer than this,
 OUTAGE_INTERVALS = 10  # and than this many usual intervals, is never reasoned across.
-BRAKING_S = 3.0  # A vehicle can stop between fixes this far apart, which looks like a freeze.
 SWERVE_S = Interval(0.01, 1.0)  # A change of velocity takes the usual interval, within these.
 
 VAGUE = 3.0  # A fix is vague if its error range is this many times that of a good fix.
@@ -200,13 +199,14 @@ class Track(Method[Position]):
 
     def _sure_errors(self, story: Story, fixes: Sequence[Fix]) -> dict[int, complex]:
         """The offsets that are beyond doubt, by the index of their fix."""
+        habits = self._habits
         # A short interval may follow a fix that was stamped late, and so only seems misplaced.
         usual_s = self._stamps.elapsed_s(self._usual_s, self._usual_s)
         jitter_s = max(0.0, usual_s - min(fix.elapsed_s for fix in fixes))
-        least_m = LEAST_REPAIR_M + self._habits.top_speed_m_s * jitter_s
+        least_m = max(LEAST_REPAIR_M, habits.leeway_m(usual_s)) + habits.top_speed_m_s * jitter_s
         return {
             index: error.offset
-            for index, error in errors(self._belief, fixes, story.steps, self._habits).items()
+            for index, error in errors(self._belief, fixes, story.steps, habits).items()
             if abs(error.offset) > max(least_m, self._blur_m(self._held[index]))
             and abs(error.offset) ** 2 > CERTAIN_SIGMAS**2 * error.variance
         }
@@ -246,7 +246,7 @@ class Track(Method[Position]):
         usual_s = self._usual_s
         elapsed_s = min(self._stamps.elapsed_s(sample.time_s - previous.time_s, usual_s), LONGEST_S)
         swerve_s = max(elapsed_s, SWERVE_S.clamp(usual_s or SWERVE_S.high))
-        return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, usual_s < BRAKING_S)
+        return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, usual_s)
 
     def _blur_m(self, sample: Sample[Position]) -> float:
         """The miss that the receiver's good accuracy, or its rounding, accounts for."""
