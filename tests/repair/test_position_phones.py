@@ -1,0 +1,42 @@
+"""Fixes that are minutes apart, or that state their own accuracy."""
+
+from repair.journeys import QUARTERS, changed, clean, displaced, scattered, straight, worst_m
+
+
+def test_a_phones_errand_is_left_alone():
+    points = displaced(scattered([0j] * 60, 10), 30, [9000, 0, 0, 4000j, 4000j])
+
+    assert changed(clean(points, QUARTERS, [15] * 60)) == []
+
+
+def test_a_phone_on_another_continent_for_one_report_is_repaired():
+    readings = clean(displaced([0j] * 60, 30, [6e6, 0, 9000]), QUARTERS)
+
+    assert changed(readings) == [30]
+
+
+def test_cell_tower_fixes_between_good_ones_are_brought_home():
+    truth = scattered([0j] * 60, 5)
+    ranges = [15] * 30 + [1500] * 2 + [15] * 28
+
+    readings = clean(displaced(truth, 30, [1200, 900j]), QUARTERS, ranges)
+
+    assert [(i, readings[i].reason) for i in changed(readings)] == [
+        (30, "unlikely"),
+        (31, "unlikely"),
+    ]
+    assert worst_m(readings, truth) < 30
+
+
+def test_a_vague_fix_on_the_way_somewhere_is_left_alone():
+    points = [0j] * 30 + [1200 + 500j] + [3000] * 29
+
+    assert changed(clean(points, QUARTERS, [15] * 30 + [1500] + [15] * 29)) == []
+
+
+def test_a_miss_within_the_receivers_accuracy_is_no_error():
+    points = displaced(displaced(straight(1.4), 40, [12j]), 70, [60j])
+
+    assert changed(clean(points)) == [40, 70]
+    assert changed(clean(points, ranges=[20] * 100)) == [70]
+    assert changed(clean(points, error_range=20)) == [70]
