@@ -51,6 +51,11 @@ class Histogram:
         """The weight in each bin, where the newest addition weighs 1."""
         return [count / self._weight for count in self._counts]
 
+    def share(self, index: int, prior_share: float, prior_count: float) -> float:
+        """A bin's share, had `prior_count` more additions fallen in it at `prior_share`."""
+        extra = prior_count * self._weight
+        return (self._counts[index] + extra * prior_share) / (self._total + extra)
+
     def log_share(self, index: int, smoothing: float) -> float:
         extra = smoothing * self._weight
         return math.log((self._counts[index] + extra) / (self._total + extra * len(self._counts)))

@@ -28,10 +28,27 @@ WARM_UP = 20  # Fewer samples than this give no usable deviation.
 DEVIATIONS = 3  # The rule of section 5.3.
 
 
+def median_candidate(
+    limits: Constraints,
+    past: Sequence[Point],
+    point: Point,
+    ahead: Iterable[Point],
+    others: Iterable[float] = (),
+) -> float:
+    """The median of the point, the candidates that later points suggest, and any `others`."""
+    previous = past[-1] if past else None
+    candidates = [point.value, *others]
+    for later in ahead:
+        if 0 < later.time_s - point.time_s <= limits.window_s:
+            candidates += limits.candidates(previous, point.time_s, later)
+    middle = sorted(candidates)[len(candidates) // 2]
+    return point.value if Interval(middle, middle).holds(point.value) else middle
+
+
 def median_repair(
     limits: Constraints, past: Sequence[Point], point: Point, ahead: Iterable[Point]
 ) -> float:
-    """The median of the candidates that later points suggest, kept within reach of the past.
+    """The median candidate, kept within reach of the past.
 
     Formulas 41 and 46, here on the paper's Example 3.7:
 
@@ -40,15 +57,7 @@ def median_repair(
     >>> median_repair(limits, past, Point(4, 6.3), ahead)
     4.5
     """
-    previous = past[-1] if past else None
-    candidates = [point.value]
-    for later in ahead:
-        if 0 < later.time_s - point.time_s <= limits.window_s:
-            candidates += limits.candidates(previous, point.time_s, later)
-    middle = sorted(candidates)[len(candidates) // 2]
-    if Interval(middle, middle).holds(point.value):
-        middle = point.value
-    return limits.reachable(past, point.time_s).clamp(middle)
+    return limits.reachable(past, point.time_s).clamp(median_candidate(limits, past, point, ahead))
 
 
 def three_sigma(rates: Iterable[float]) -> Interval:

@@ -1,0 +1,19 @@
+"""Headings and wind directions: a smooth signal, around the circle."""
+
+from collections.abc import Sequence
+
+from edge_agent.repair.auto.smooth import Smooth
+from edge_agent.repair.grid import shifted
+
+TURN = 360
+
+
+class Angle(Smooth):
+    def unwind(self, value: float, near: float) -> float:
+        return value + TURN * round((near - value) / TURN)
+
+    def wind(self, value: float, neighbours: Sequence[float]) -> float:
+        """From 0 to 360, unless the sensor counts from -180 to 180."""
+        lowest = -TURN // 2 if min(neighbours) < 0 else 0
+        turns = (value - lowest) // TURN
+        return shifted(value, -TURN * turns) if turns else value

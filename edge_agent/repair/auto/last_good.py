@@ -1,0 +1,67 @@
+"""The frame for kinds whose only honest estimate is the last good value."""
+
+from collections.abc import Sequence
+
+from edge_agent.repair.method import Method
+from edge_agent.repair.sample import Reason, Sample
+
+
+class LastGood(Method[float]):
+    """Holds a doubtful reading until a later one disproves it, or enough of them bear it out.
+
+    One that can wait no longer is replaced, since the next reading makes that good and nothing
+    takes back a false total. It still counts as a witness, so a slow sensor is believed in the end.
+    """
+
+    look_ahead = 4
+
+    def __init__(self) -> None:
+        self.good: float | None = None
+        self._held: list[Sample[float]] = []
+        self._witnesses = 0
+
+    def doubt(self, value: float, good: float) -> Reason | None:
+        """Why `value` cannot simply follow `good`, if it cannot."""
+        raise NotImplementedError
+
+    def is_false(self, value: float, good: float, later: Sequence[float]) -> bool:
+        """Whether a doubtful value is disproved."""
+        raise NotImplementedError
+
+    def is_plausible(self, value: float, good: float) -> bool:
+        """Whether a doubtful value may go out as it is, if nothing more can be learned in time."""
+        return False
+
+    def accept(self, sample: Sample[float]) -> None:
+        self.good = sample.raw
+
+    def push(self, sample: Sample[float], usual_s: float) -> None:
+        self._held.append(sample)
+        self._settle(hurry=False)
+
+    def decide_oldest(self) -> None:
+        self._settle(hurry=True)
+
+    def _settle(self, *, hurry: bool) -> None:
+        while self._held and self._decide(self._held[0], hurry):
+            self._held.pop(0).decided = True
+            hurry = False
+
+    def _decide(self, sample: Sample[float], hurry: bool) -> bool:
+        good = self.good
+        if good is not None and (reason := self.doubt(sample.raw, good)):
+            later = [each.raw for each in self._held[1:]]
+            if self.is_false(sample.raw, good, later):
+                sample.repair(good, reason)
+                return True
+            if self._witnesses + len(later) < self.look_ahead:
+                if not hurry:
+                    return False
+                sample.flag("unconfirmed")
+                if not self.is_plausible(sample.raw, good):
+                    sample.repair(good, reason)
+                    self._witnesses += 1
+                    return True
+        self._witnesses = 0
+        self.accept(sample)
+        return True

@@ -1,0 +1,53 @@
+"""The steps that a sensor's values come in, so that a repair looks like one of its readings."""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+
+from edge_agent.repair.grid import shifted
+
+MOST_DECIMALS = 12
+LATTICE_VALUES = 5  # Fewer distinct values too often lie on a coarse lattice by chance.
+FIRST_SHARE = 0.002  # Of the value. Few sensors resolve less than 9 bits.
+
+
+def decimals(value: float) -> int:
+    """How many digits follow the point.
+
+    >>> decimals(20.0), decimals(21.0625), decimals(1e-05)
+    (0, 4, 5)
+    """
+    exponent = Decimal(repr(float(value))).normalize().as_tuple().exponent
+    return max(0, -int(exponent))
+
+
+def first_grain(value: float) -> float:
+    """A cautious guess at the resolution of a sensor, from one reading.
+
+    >>> first_grain(40), first_grain(19.1), first_grain(4.06), first_grain(4.0625)
+    (1.0, 0.1, 0.1, 0.0625)
+    """
+    digits = decimals(value)
+    binary = 1 / float(value).as_integer_ratio()[1]
+    # Sketches print two or more decimals whatever the sensor resolves, so the last means little.
+    decimal = 10.0 ** -(digits - 1 if digits > 1 else digits)
+    return max(binary, decimal, FIRST_SHARE * abs(value))
+
+
+def snap(estimate: float, readings: Sequence[float], resolution: float | None = None) -> float:
+    """The nearest value on the lattice that the readings lie on.
+
+    >>> snap(21.04, [21.0, 21.0625, 21.125, 21.25, 20.9375]), snap(20.26, [20.1, 20.4])
+    (21.0625, 20.3)
+    """
+    origin, distinct = readings[-1], set(readings)
+    if not resolution:
+        digits = max(map(decimals, distinct))
+        if digits > MOST_DECIMALS:
+            return estimate
+        units = 1
+        if len(distinct) >= LATTICE_VALUES:
+            units = math.gcd(*(round((each - origin) * 10**digits) for each in distinct))
+        resolution = max(1, units) / 10**digits
+    steps = round((estimate - origin) / resolution)
+    return shifted(origin, steps * resolution) if steps else origin
