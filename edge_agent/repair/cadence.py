@@ -13,21 +13,23 @@ LEAST_SILENCE_S = 1.0
 class Cadence:
     """`usual_s` is 0 until two samples have come at different times."""
 
-    __slots__ = ("_intervals", "_until_update", "usual_s")
+    __slots__ = ("_fresh", "_intervals", "_update_at", "usual_s")
 
     def __init__(self, usual_s: float = 0.0) -> None:
         self.usual_s = usual_s
         self._intervals = Ring(INTERVALS, [usual_s] * (INTERVALS // 2) if usual_s else ())
-        self._until_update = 0
+        self._fresh: list[float] = []
+        self._update_at = 0
 
     def observe(self, interval_s: float) -> None:
         if interval_s <= 0:
             return
-        self._intervals.append(interval_s)
-        self._until_update -= 1
-        if self._until_update <= 0:
+        self._fresh.append(interval_s)
+        if len(self._fresh) >= self._update_at:
+            self._intervals.extend(self._fresh)
+            self._fresh.clear()
             self.usual_s = self._intervals.quantile(SHARE)
-            self._until_update = len(self._intervals) // 2
+            self._update_at = len(self._intervals) // 2
 
     @property
     def silence_s(self) -> float:

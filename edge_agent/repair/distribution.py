@@ -39,11 +39,13 @@ class Histogram:
         self._growth = math.exp(forgetting)
         self._weight = 1.0
 
-    def add(self, index: int) -> None:
-        self._weight *= self._growth
-        self._counts[index] += self._weight
-        self._total += self._weight
-        if self._weight > RESCALE_AT:
+    def add(self, *indices: int) -> None:
+        """What is added together is equally new."""
+        counts, weight = self._counts, self._weight * self._growth ** len(indices)
+        for index in indices:
+            counts[index] += weight
+        self._weight, self._total = weight, self._total + weight * len(indices)
+        if weight > RESCALE_AT:
             self._counts = array("d", self.counts())
             self._total, self._weight = sum(self._counts), 1.0
 

@@ -11,19 +11,20 @@ class Ring:
     [2.0, 3.0, 4.0]
     """
 
-    __slots__ = ("_capacity", "_items", "_oldest")
+    __slots__ = ("_capacity", "_items")
 
     def __init__(self, capacity: int, items: Iterable[float] = ()) -> None:
         self._capacity = capacity
         self._items = array("d", list(items)[-capacity:])
-        self._oldest = 0
 
     def append(self, item: float) -> None:
-        if len(self._items) < self._capacity:
-            self._items.append(item)
-        else:
-            self._items[self._oldest] = item
-            self._oldest = (self._oldest + 1) % self._capacity
+        # On rings this small, shifting every item in C beats keeping an index in Python.
+        self._items.append(item)
+        del self._items[: -self._capacity]
+
+    def extend(self, items: Iterable[float]) -> None:
+        self._items.extend(items)
+        del self._items[: -self._capacity]
 
     def quantile(self, share: float) -> float:
         """The item that `share` of the others lie below, or 0 if there is none."""
@@ -33,4 +34,4 @@ class Ring:
         return len(self._items)
 
     def __iter__(self) -> Iterator[float]:
-        return iter(self._items[self._oldest :] + self._items[: self._oldest])
+        return iter(self._items)

@@ -5,45 +5,71 @@ reach, which flattens real steps. Here the past only votes, like each later read
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from edge_agent.repair.auto.habits import Course, Habits
 from edge_agent.repair.constraints import Constraints, Interval, Point
 from edge_agent.repair.local import median_candidate
+from edge_agent.repair.sample import Reason
 
 LONGEST_RUN = 4  # More wrong readings in a row than this are a new level.
 BRISK_MARGIN = 3  # Local is for what no distribution should excuse, so its limits are wide:
 SCALE_MARGIN = 6  # this many times a brisk move, and this many scales.
-RETURN_SCALES = 3  # A reading this near to what the past foresaw has come back to it,
-RETURN_SHARE = 1 / 3  # if it is also this much nearer than each reading in between.
+RETURN_SURPRISE = 3  # A reading no more surprising than this has come back to the course,
+RETURN_SHARE = 1 / 3  # if it is also this much nearer to it than each reading in between.
 
 
-def learned_limits(habits: Habits, course: Course) -> Constraints:
-    """Per beat, and per beat squared."""
-    least = SCALE_MARGIN * habits.foresee(course, course.beat + 1)[1]
-    speed, acceleration = (max(least, BRISK_MARGIN * brisk) for brisk in habits.brisk())
-    return Constraints(Interval(-speed, speed), Interval(-acceleration, acceleration))
+class Breach(NamedTuple):
+    """Limits, per beat, that a suspect breaks, and where they would have it."""
+
+    limits: Constraints
+    past: tuple[Point, Point]
+    reach: Interval
+    reason: Reason
 
 
-def past_of(course: Course) -> tuple[Point, Point]:
-    return Point(course.beat - 1, course.value - course.speed), Point(course.beat, course.value)
+def learned_limits(habits: Habits, course: Course) -> tuple[float, float]:
+    """The most speed and acceleration, per beat."""
+    least = SCALE_MARGIN * habits.scale(course)
+    return (
+        max(least, BRISK_MARGIN * habits.brisk_speed),
+        max(least, BRISK_MARGIN * habits.brisk_acceleration),
+    )
 
 
-def excursion(limits: Constraints, habits: Habits, course: Course, held: Sequence[Point]) -> int:
-    """How many of the first held readings jump out and come back. The first breaks the limits."""
-    nearest = abs(held[0].value - course.value)
+def breach_of_learned(habits: Habits, course: Course, suspect: Point) -> Breach | None:
+    speed, acceleration = learned_limits(habits, course)
+    step = abs(suspect.value - course[1])
+    if step <= speed and step + abs(course[2]) <= acceleration:
+        return None  # As most suspects are, which spares building the constraints.
+    limits = Constraints(Interval(-speed, speed), Interval(-acceleration, acceleration))
+    return breach_of(limits, course, suspect)
+
+
+def breach_of(limits: Constraints, course: Course, suspect: Point) -> Breach | None:
+    beat, value, speed, _ = course
+    past = Point(beat - 1, value - speed), Point(beat, value)
+    reach = limits.reachable(past, suspect.time_s)
+    if reach.holds(suspect.value):
+        return None
+    is_too_fast = not limits.speed.holds((suspect.value - value) / (suspect.time_s - beat))
+    return Breach(limits, past, reach, "speed" if is_too_fast else "acceleration")
+
+
+def excursion(breach: Breach, habits: Habits, course: Course, held: Sequence[Point]) -> int:
+    """How many of the first held readings jump out and come back."""
+    last = course[1]
+    nearest = abs(held[0].value - last)
     for run, (beat, value) in enumerate(held[1 : LONGEST_RUN + 1], 1):
-        expected, scale = habits.foresee(course, beat)
-        distance = abs(value - course.value)
-        if abs(value - expected) <= RETURN_SCALES * scale:
-            return (
-                run if distance <= RETURN_SHARE * nearest and _outvoted(limits, course, held) else 0
-            )
-        nearest = min(nearest, distance)
+        if habits.follow(course, beat, value)[0] <= RETURN_SURPRISE:
+            is_back = abs(value - last) <= RETURN_SHARE * nearest
+            return run if is_back and _is_outvoted(breach, held) else 0
+        nearest = min(nearest, abs(value - last))
     return 0
 
 
-def _outvoted(limits: Constraints, course: Course, held: Sequence[Point]) -> bool:
-    past, suspect = past_of(course), held[0]
-    reach = limits.reachable(past, suspect.time_s)
-    median = median_candidate(limits, past, suspect, held[1:], reach)
-    return median < suspect.value if suspect.value > reach.high else median > suspect.value
+def _is_outvoted(breach: Breach, held: Sequence[Point]) -> bool:
+    limits, past, reach, _ = breach
+    value = held[0].value
+    median = median_candidate(limits, past, held[0], held[1:], reach)
+    return median < value if value > reach.high else median > value

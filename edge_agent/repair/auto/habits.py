@@ -5,124 +5,123 @@ arrive in one transfer are not infinitely fast, and nothing learned depends on t
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from operator import sub
+from typing import Any
 
 from edge_agent.repair.auto.precision import first_grain
 from edge_agent.repair.method import State
 from edge_agent.repair.ring import Ring
 
-RECENT = 200  # Readings, for the limits.
-BRISK = 0.97  # The quantile of speeds and accelerations that the limits rest on.
+STRETCH = 16  # Readings that are learned from together.
+PEAKS = 12  # Stretches whose highest speed and acceleration are remembered.
+BRISK = 0.6  # The quantile of those peaks that the limits rest on.
 MOVES = 48  # Steps other than zero, for the grain.
 FIRST_MOVES = 3  # Fewer could all be real steps, which say nothing about the grain.
-REFRESH = 8  # Readings or moves between two sortings of a ring.
 VOLATILITY_WEIGHT = 0.1
 GRAIN_WEIGHT = 0.2  # Keeps the scale above zero on a quantised sensor that stands still.
-MOMENTUM_WEIGHT = 0.02
-LEAST_MOMENTUM = -0.5  # That of pure noise, where half of each step is taken back by the next.
-LEAST_SCALE = 1e-100
+MOMENTUM_WEIGHT = 0.02  # Of one reading.
+LEAST_MOMENTUM = -0.5  # That of pure noise, where the next step takes back half of this one.
+LEAST_GRAIN = 1e-50  # With values below 1e100, no ratio can overflow.
 
-
-class Course(NamedTuple):
-    """Where the signal was last seen, and how it was moving."""
-
-    beat: float
-    value: float
-    speed: float
-    volatility: float  # The recent mean size of a surprise.
+Course = tuple[float, float, float, float]
+"""The beat and value last seen, the speed then, and the volatility: a recent mean of the misses."""
 
 
 class Habits:
     __slots__ = (
         "_accelerations",
-        "_brisk",
-        "_brisk_until",
-        "_carried",
-        "_moved",
+        "_floor",
         "_moves",
         "_seen",
         "_speeds",
-        "_squared",
+        "_weight",
+        "brisk_acceleration",
+        "brisk_speed",
         "grain",
         "momentum",
     )
 
     def __init__(self, state: Mapping[str, Any]) -> None:
-        self._speeds = Ring(RECENT, state.get("speeds", ()))
-        self._accelerations = Ring(RECENT, state.get("accelerations", ()))
+        self._speeds = Ring(PEAKS, state.get("speeds", ()))
+        self._accelerations = Ring(PEAKS, state.get("accelerations", ()))
         self._moves = Ring(MOVES, state.get("moves", ()))
-        self._seen, self._moved = len(self._speeds), len(self._moves)
-        self._brisk, self._brisk_until = (0.0, 0.0), 0
-        self.grain = max(LEAST_SCALE, float(state.get("grain", 0)))
-        """The median step, of those that moved at all. On a quiet sensor, its resolution."""
-        self.momentum = max(LEAST_MOMENTUM, min(1.0, state.get("momentum", 0.0)))
+        self._seen = abs(int(state.get("seen", 0)))
+        self.momentum = max(LEAST_MOMENTUM, min(1.0, float(state.get("momentum", 0))))
         """The share of a step that the next one repeats: 1 for a ramp, 0 for a random walk."""
-        self._carried, self._squared = self.momentum, 1.0
+        self.grain = float(state.get("grain", 0))
+        """The median step, of those that moved at all. On a quiet sensor, its resolution."""
+        self._derive()
+
+    def _derive(self) -> None:
+        self.grain = grain = max(LEAST_GRAIN, self.grain)
+        self._floor = GRAIN_WEIGHT * grain
+        self._weight = max(VOLATILITY_WEIGHT, 1 / (self._seen + 1))  # At first, a plain mean.
+        self.brisk_speed = max(grain, _brisk(self._speeds))
+        self.brisk_acceleration = max(grain, _brisk(self._accelerations))
+
+    @property
+    def stretch(self) -> int:
+        """How many readings to learn from next. The first ones cannot wait for company."""
+        return min(STRETCH, 1 + self._seen // 4)
 
     def begin(self, beat: float, value: float) -> Course:
-        self.grain = max(LEAST_SCALE, first_grain(value))
-        return Course(beat, value, 0.0, self.grain)
+        self.grain = first_grain(value)
+        self._derive()
+        return beat, value, 0.0, self.grain
 
-    def foresee(self, course: Course, beat: float) -> tuple[float, float]:
-        """The value expected at a later beat, and the scale of the surprise to expect."""
-        then, value, speed, volatility = course
-        gap, momentum = beat - then, self.momentum
-        scale = volatility + GRAIN_WEIGHT * self.grain
+    def scale(self, course: Course) -> float:
+        """The size of miss to expect one beat on."""
+        return course[3] + self._floor
+
+    def follow(self, course: Course, beat: float, value: float) -> tuple[float, float, Course]:
+        """A reading's surprise, which is its miss in scales; the scale; and the course after it.
+
+        The miss is the speed change, with the old speed weighted by the momentum.
+        """
+        then, last, speed, volatility = course
+        gap, step, scale = beat - then, value - last, volatility + self._floor
         if gap == 1:
-            return value + momentum * speed, scale
-        # A random walk spreads as the root of the gap, and a trend in proportion to it.
-        trend = max(0.0, momentum)
-        drift = momentum * speed * (1 + trend * (gap - 1))
-        return value + drift, scale * gap ** ((1 + trend) / 2)
-
-    def agitate(self, course: Course, surprise: float) -> float:
-        """The volatility after a surprise, given in scales. At first it is a plain mean."""
-        volatility, seen = course.volatility, self._seen + 1
-        size = surprise * (volatility + GRAIN_WEIGHT * self.grain)
-        weight = VOLATILITY_WEIGHT if seen * VOLATILITY_WEIGHT > 1 else 1 / seen
-        return volatility + weight * (size - volatility)
-
-    def follow(self, course: Course, beat: float, value: float, surprise: float) -> Course:
-        speed = (value - course.value) / (beat - course.beat)
-        return Course(beat, value, speed, self.agitate(course, surprise))
-
-    def learn(self, before: Course, after: Course) -> None:
-        gap, speed, earlier = after.beat - before.beat, after.speed, before.speed
-        self._seen += 1
-        self._speeds.append(abs(speed))
-        self._accelerations.append(abs(speed - earlier) / gap)
-        if speed:
-            self._learn_grain(abs(speed) * (gap if gap <= 2 else math.sqrt(gap)))
-        if earlier and gap < 2:
-            # A regression of each step on the last, in which no one jump can outweigh the rest.
-            unit = max(before.volatility, abs(speed) / 2, abs(earlier) / 2, LEAST_SCALE)
-            speed, earlier = speed / unit, earlier / unit
-            self._carried += MOMENTUM_WEIGHT * (speed * earlier - self._carried)
-            self._squared += MOMENTUM_WEIGHT * (earlier * earlier - self._squared)
-            momentum = self._carried / (self._squared + MOMENTUM_WEIGHT)
-            self.momentum = max(LEAST_MOMENTUM, min(1.0, momentum))
-
-    def _learn_grain(self, move: float) -> None:
-        self._moves.append(move)
-        self._moved += 1
-        if self._moved < FIRST_MOVES:
-            self.grain = max(min(self.grain, move), self.grain / 4, LEAST_SCALE)
-        elif self._moved < 2 * REFRESH or self._moved % REFRESH == 0:
-            self.grain = max(self._moves.quantile(0.5), LEAST_SCALE)
-
-    def brisk(self) -> tuple[float, float]:
-        """A speed and an acceleration that the signal reaches now and then, not just once."""
-        if self._seen >= self._brisk_until:
-            self._brisk_until = self._seen + min(REFRESH, self._seen)
-            share = max(0.0, BRISK - 2 / max(1, len(self._speeds)))
-            self._brisk = (
-                max(self.grain, self._speeds.quantile(share)),
-                max(self.grain, self._accelerations.quantile(share)),
+            miss = abs(step - self.momentum * speed)
+            return (
+                miss / scale,
+                scale,
+                (beat, value, step, volatility + self._weight * (miss - volatility)),
             )
-        return self._brisk
+        # A random walk spreads as the root of the gap, and a trend in proportion to it.
+        trend = max(0.0, self.momentum)
+        spread = gap ** ((1 + trend) / 2)
+        miss = abs(step - self.momentum * speed * (1 + trend * (gap - 1))) / spread
+        volatility += self._weight * (miss - volatility)
+        return miss / scale, scale * spread, (beat, value, step / gap, volatility)
+
+    def learn(self, speeds: Sequence[float]) -> None:
+        """From a stretch of speeds, the first of which ended the stretch before."""
+        earlier, later = speeds[:-1], speeds[1:]
+        self._seen += len(later)
+        self._speeds.append(max(map(abs, later)))
+        self._accelerations.append(max(map(abs, map(sub, later, earlier))))
+        if moves := [abs(speed) for speed in later if speed]:
+            self._learn_grain(moves)
+            # Each stretch gives its own correlation, so that no one jump outweighs the rest.
+            unlike = math.dist(earlier, later) / math.hypot(*earlier, *later)
+            self.momentum += MOMENTUM_WEIGHT * len(later) * (1 - unlike**2 - self.momentum)
+            self.momentum = max(LEAST_MOMENTUM, self.momentum)
+        self._derive()
+
+    def _learn_grain(self, moves: Sequence[float]) -> None:
+        self._moves.extend(moves)
+        if len(self._moves) >= FIRST_MOVES:
+            self.grain = self._moves.quantile(0.5)
+        else:
+            self.grain = max(min(self.grain, *moves), self.grain / 4)
 
     def state(self) -> State:
         rings = {"speeds": self._speeds, "accelerations": self._accelerations, "moves": self._moves}
         short = {name: [float(f"{each:.4g}") for each in ring] for name, ring in rings.items()}
-        return {**short, "grain": self.grain, "momentum": self.momentum}
+        return {**short, "seen": self._seen, "grain": self.grain, "momentum": self.momentum}
+
+
+def _brisk(peaks: Ring) -> float:
+    """A rate that the signal reaches now and then. Reaching it once is not enough."""
+    return peaks.quantile(min(BRISK, 1 - 1.5 / len(peaks))) if len(peaks) > 1 else 0.0

@@ -4,7 +4,8 @@ Both are densities of a reading's value, so that their ratio is free of its unit
 """
 
 import math
-from collections.abc import Mapping
+from bisect import bisect
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +16,7 @@ from edge_agent.repair.method import State
 # Surprises, in scales, fall in bins that widen by half an octave. The last holds all the rest.
 BINS = 28
 EDGES = [2 ** (index / 2) - 1 for index in range(BINS + 1)]
+INNER_EDGES = EDGES[1:-1]
 WIDTHS = [high - low for low, high in pairwise(EDGES)]
 TAIL = 5  # The prior falls off as this power, like Student's t.
 PRIOR = [a - b for a, b in pairwise((1 + edge**2 / TAIL) ** (-TAIL / 2) for edge in EDGES)]
@@ -24,7 +26,10 @@ PRIOR_RATE = 0.002  # Errors a reading, on a sensor that has shown none.
 PRIOR_RATE_READINGS = 128
 RATE_MEMORY = 500  # Readings.
 MOST_RATE = 0.1
+SUSPECT = 3.0  # The surprise that makes a reading wait, at the prior rate.
+WARINESS = 0.15  # It falls as this power of the rate: to 1.8 when one reading in 20 is wrong.
 OCTAVES = 64  # Of an error's size. Sizes further apart than that share a bin, and rarely meet.
+LEAST_ERROR = 1.5  # In scales. Added to the size, since a smaller error cannot be told.
 SIZE_FORGETTING = 0.02
 ANY_SIZE = 0.25  # The share of errors in any one octave, before any has been seen.
 PRIOR_ERRORS = 5
@@ -36,25 +41,32 @@ THRESHOLD_SHARE = 0.25
 class SpeedChanges:
     """The distribution of surprises: speed changes, less the momentum, over the volatility."""
 
-    __slots__ = ("_histogram",)
+    __slots__ = ("_densities", "_histogram")
 
     def __init__(self, forgetting: float, state: Mapping[str, Any]) -> None:
         self._histogram = Histogram(_counts(state, "surprises", BINS), forgetting)
+        self._densities = [0.0] * BINS  # Each is worked out when it is first needed.
 
-    def observe(self, surprise: float) -> None:
-        self._histogram.add(int(2 * math.log2(1 + surprise)) if surprise < EDGES[-2] else BINS - 1)
+    def learn(self, surprises: Iterable[float]) -> None:
+        self._histogram.add(*[bisect(INNER_EDGES, surprise) for surprise in surprises])
+        self._densities = [0.0] * BINS
 
     def density(self, surprise: float) -> float:
         """Interpolated between bins, or the steps of a quantised sensor would fall on cliffs."""
-        if surprise >= EDGES[-2]:
-            return self._in_bin(BINS - 1) * (EDGES[-2] / surprise) ** 2
-        position = max(0.0, 2 * math.log2(1 + surprise) - 0.5)
+        known, position = self._densities, 2 * math.log2(1 + surprise) - 0.5
+        if position <= 0:
+            return known[0] or self._work_out(0)
+        if position >= BINS - 1:
+            return (known[-1] or self._work_out(BINS - 1)) * (EDGES[-2] / surprise) ** 2
         index = int(position)
-        low = self._in_bin(index)
-        return low * math.pow(self._in_bin(index + 1) / low, position - index)
+        low = known[index] or self._work_out(index)
+        high = known[index + 1] or self._work_out(index + 1)
+        return low * math.pow(high / low, position - index)
 
-    def _in_bin(self, index: int) -> float:
-        return self._histogram.share(index, PRIOR[index], PRIOR_READINGS) / WIDTHS[index]
+    def _work_out(self, index: int) -> float:
+        share = self._histogram.share(index, PRIOR[index], PRIOR_READINGS)
+        self._densities[index] = density = share / WIDTHS[index]
+        return density
 
     def state(self) -> State:
         return {"surprises": [round(count, 3) for count in self._histogram.counts()]}
@@ -63,13 +75,12 @@ class SpeedChanges:
 class Errors:
     """How often this sensor errs, by how much, and the gains of its latest repairs."""
 
-    __slots__ = ("_found", "_gains", "_readings", "_sizes", "rate")
+    __slots__ = ("_found", "_gains", "_readings", "_sizes", "rate", "suspect")
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         self._found, self._readings = (abs(float(each)) for each in state.get("errors", (0, 0)))
         self._sizes = Histogram(_counts(state, "sizes", OCTAVES), SIZE_FORGETTING)
         self._gains = GainSet(state.get("gains", ()))
-        self.rate = PRIOR_RATE
         self.count(0)
 
     @property
@@ -83,16 +94,18 @@ class Errors:
         self._readings = self._readings * fading + readings
         found = self._found + PRIOR_RATE * PRIOR_RATE_READINGS
         self.rate = min(MOST_RATE, found / (self._readings + PRIOR_RATE_READINGS))
+        self.suspect = SUSPECT * math.pow(PRIOR_RATE / self.rate, WARINESS)
 
-    def add(self, size: float, gain: float | None) -> None:
+    def add(self, surprise: float, scale: float, gain: float | None) -> None:
         """Learn from a repair. One that Local made has no gain."""
         self._found += 1
-        self._sizes.add(_octave(size))
+        self._sizes.add(_octave((surprise + LEAST_ERROR) * scale))
         if gain:
             self._gains.add(gain)
         self.count(0)
 
-    def density(self, size: float) -> float:
+    def density(self, surprise: float, scale: float) -> float:
+        size = (surprise + LEAST_ERROR) * scale
         alike = self._sizes.share(_octave(size), ANY_SIZE, PRIOR_ERRORS)
         return self.rate * (NEW_SIZE * ANY_SIZE + (1 - NEW_SIZE) * alike) / size
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from decimal import Decimal
+from functools import reduce
 
 from edge_agent.repair.grid import shifted
 
@@ -17,8 +17,8 @@ def decimals(value: float) -> int:
     >>> decimals(20.0), decimals(21.0625), decimals(1e-05)
     (0, 4, 5)
     """
-    exponent = Decimal(repr(float(value))).normalize().as_tuple().exponent
-    return max(0, -int(exponent))
+    mantissa, _, exponent = repr(value).partition("e")
+    return max(0, len(mantissa.partition(".")[2].rstrip("0")) - int(exponent or 0))
 
 
 def first_grain(value: float) -> float:
@@ -27,7 +27,7 @@ def first_grain(value: float) -> float:
     >>> first_grain(40), first_grain(19.1), first_grain(4.06), first_grain(4.0625)
     (1.0, 0.1, 0.1, 0.0625)
     """
-    digits = decimals(value)
+    digits = decimals(float(value))
     binary = 1 / float(value).as_integer_ratio()[1]
     # Sketches print two or more decimals whatever the sensor resolves, so the last means little.
     decimal = 10.0 ** -(digits - 1 if digits > 1 else digits)
@@ -40,14 +40,13 @@ def snap(estimate: float, readings: Sequence[float], resolution: float | None = 
     >>> snap(21.04, [21.0, 21.0625, 21.125, 21.25, 20.9375]), snap(20.26, [20.1, 20.4])
     (21.0625, 20.3)
     """
-    origin, distinct = readings[-1], set(readings)
-    if not resolution:
-        digits = max(map(decimals, distinct))
-        if digits > MOST_DECIMALS:
-            return estimate
-        units = 1
-        if len(distinct) >= LATTICE_VALUES:
-            units = math.gcd(*(round((each - origin) * 10**digits) for each in distinct))
-        resolution = max(1, units) / 10**digits
-    steps = round((estimate - origin) / resolution)
-    return shifted(origin, steps * resolution) if steps else origin
+    origin, distinct = readings[-1], set(map(float, readings))
+    if resolution:
+        steps = round((estimate - origin) / resolution)
+        return shifted(origin, steps * resolution) if steps else origin
+    digits = max(map(decimals, distinct))
+    if len(distinct) >= LATTICE_VALUES and digits <= MOST_DECIMALS:
+        per_unit = 10**digits
+        step = reduce(math.gcd, [round((each - origin) * per_unit) for each in distinct]) / per_unit
+        estimate = origin + step * round((estimate - origin) / step) if step else estimate
+    return round(estimate, digits) + 0.0

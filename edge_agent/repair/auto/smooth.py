@@ -1,4 +1,4 @@
-"""The default repair of a smooth signal: Local for what is glaring, then IG for the rest.
+"""The default repair of a smooth signal.
 
 Invariants:
 - A reading that fits the past is decided at once. Only a suspect, and those behind it, are held.
@@ -6,34 +6,25 @@ Invariants:
 - A suspect that had to go out unsettled stays among the held, so that it misleads no later verdict.
 """
 
+import math
+from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from edge_agent.repair.auto.excursion import LONGEST_RUN, excursion, learned_limits, past_of
+from edge_agent.repair.auto.excursion import breach_of, learned_limits
 from edge_agent.repair.auto.habits import Course, Habits
-from edge_agent.repair.auto.odds import PRIOR_RATE, Errors, SpeedChanges
+from edge_agent.repair.auto.hearing import Hearing, Verdict
+from edge_agent.repair.auto.odds import Errors, SpeedChanges
 from edge_agent.repair.auto.precision import snap
-from edge_agent.repair.auto.stories import LEAST_ERROR, Stories
-from edge_agent.repair.constraints import ANYTHING, Constraints, Interval, Point
+from edge_agent.repair.constraints import Constraints, Interval, Point
 from edge_agent.repair.method import Method, State
-from edge_agent.repair.ring import Ring
-from edge_agent.repair.sample import Reason, Sample
+from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
 
-SUSPECT = 3.0  # The surprise, in scales, that makes a reading wait,
-WARINESS = 0.15  # less as this power of the rate at which errors have been found.
 FLICKER = 1.3  # In grains. A step of one resolution is never an error, however rare.
-SETTLED = 3.5  # A lead in nats, or about 30 to 1.
-COUNT_EVERY = 16  # Readings.
-LEVELS = 8  # Recent values, to tell the sensor's precision by.
+LEVELS = 6  # Recent values, to tell the sensor's precision by.
 RESTART_BEATS = 100  # The gap assumed since the reading that was saved.
 MOST_BEATS = 1e6  # A longer gap tells no less.
-
-
-class Repair(NamedTuple):
-    run: int = 0  # How many of the held readings are wrong. The next is right.
-    reason: Reason = "unlikely"
-    gain: float | None = None
 
 
 class Smooth(Method[float]):
@@ -43,32 +34,34 @@ class Smooth(Method[float]):
         self._settings = settings
         self._stated = settings.constraints
         self._usual_s = 0.0
-        self._last_s: float | None = None
+        self._newest_s = self._kept_s = -math.inf
         self._beat = 0.0
-        self._uncounted = 0
-        self._levels = Ring(LEVELS)
-        self._held: list[Point] = []  # By beat.
+        self._course: Course | None = None
+        self._levels: deque[float] = deque(maxlen=LEVELS)
+        self._speeds, self._surprises = [0.0], list[float]()  # Not yet learned from.
+        self._held: list[Point] = []  # Their times are beats.
         self._samples: list[Sample[float]] = []
-        self._kept_s: float | None = None
-        self._stories: Stories | None = None
-        self._limits: Constraints | None = None  # Those that the oldest held reading breaks.
+        self._hearing: Hearing | None = None
         self.restore({})
 
     def push(self, sample: Sample[float], usual_s: float) -> None:
-        last_s, self._last_s, self._usual_s = self._last_s, sample.time_s, usual_s
-        self._beat += RESTART_BEATS if last_s is None else self._beats(sample.time_s - last_s)
-        if self._course is None:
+        elapsed_s = sample.time_s - self._newest_s
+        self._newest_s, self._usual_s = sample.time_s, usual_s
+        self._beat += 1 if elapsed_s <= usual_s else self._beats(elapsed_s)
+        course = self._course
+        if course is None:
             self._course = self._habits.begin(self._beat, sample.raw)
+            self._levels.append(sample.raw)
             self._kept_s, sample.decided = sample.time_s, True
-        elif self._held or not self._keep(self._beat, sample, only_if_it_fits=True):
-            self._held.append(Point(self._beat, self.unwind(sample.raw, self._course.value)))
+        elif self._held or not self._keep(course, self._beat, sample, if_it_fits=True):
+            self._held.append(Point(self._beat, self.unwind(sample.raw, course[1])))
             self._samples.append(sample)
             self._settle()
 
     def decide_oldest(self) -> None:
         oldest = next(sample for sample in self._samples if not sample.decided)
-        while not oldest.decided and (repair := self._judge(final=True)) and repair.run:
-            self._apply(repair)
+        while not oldest.decided and (verdict := self._hear(final=True)) and verdict.run:
+            self._carry_out(verdict)
             self._settle()
         if not oldest.decided:
             oldest.flag("unconfirmed")
@@ -83,184 +76,134 @@ class Smooth(Method[float]):
         return value
 
     def _beats(self, elapsed_s: float) -> float:
-        usual_s = self._usual_s
-        # In whole beats, so that jitter counts for nothing and the sums stay exact.
-        return round(min(elapsed_s / usual_s, MOST_BEATS)) if 0 < usual_s < elapsed_s else 1
+        """Whole ones, so that jitter counts for nothing."""
+        if elapsed_s == math.inf:
+            return RESTART_BEATS
+        return max(1, round(min(elapsed_s / self._usual_s, MOST_BEATS))) if self._usual_s else 1
 
-    def _keep(self, beat: float, sample: Sample[float], *, only_if_it_fits: bool = False) -> bool:
-        """Accept the reading that follows the course, and learn from it."""
-        course, habits = self._course, self._habits
-        assert course
-        value = self.unwind(sample.raw, course.value)
-        expected, scale = habits.foresee(course, beat)
-        surprise, step = abs(value - expected) / scale, abs(value - course.value)
-        if only_if_it_fits:
-            if surprise > self._suspect and step > FLICKER * self._grain:
+    def _keep(self, course: Course, beat: float, sample: Sample[float], if_it_fits: bool) -> bool:
+        """Accept the next reading as it is."""
+        value = self.unwind(sample.raw, course[1])
+        surprise, _, onward = self._habits.follow(course, beat, value)
+        if if_it_fits:
+            if surprise > self._errors.suspect and not self._is_flicker(value - course[1]):
                 return False
-            if self._stated and self._breaks(self._stated_limits(), course, Point(beat, value)):
+            if self._stated and self._breaks_stated(course, Point(beat, value)):
                 return False
-        self._course = habits.follow(course, beat, value, surprise)
-        habits.learn(course, self._course)
-        self._changes.observe(surprise)
-        self._kept_s, sample.decided = sample.time_s, True
-        if step or not self._levels:
+        self._course, self._kept_s, sample.decided = onward, sample.time_s, True
+        if onward[2]:
             self._levels.append(sample.raw)
-        self._uncounted += 1
-        if self._uncounted >= COUNT_EVERY:
-            self._count()
+        self._speeds.append(onward[2])
+        self._surprises.append(surprise)
+        if len(self._surprises) >= self._stretch:
+            self._learn()
         return True
 
-    @property
-    def _grain(self) -> float:
-        return self._settings.resolution or self._habits.grain
+    def _is_flicker(self, step: float) -> bool:
+        return abs(step) <= FLICKER * (self._settings.resolution or self._habits.grain)
 
-    def _count(self) -> None:
-        self._errors.count(self._uncounted)
-        self._uncounted = 0
-        self._suspect = SUSPECT * (PRIOR_RATE / self._errors.rate) ** WARINESS
+    def _learn(self) -> None:
+        self._habits.learn(self._speeds)
+        self._changes.learn(self._surprises)
+        self._errors.count(len(self._surprises))
+        self._speeds, self._surprises, self._stretch = self._speeds[-1:], [], self._habits.stretch
 
     def _settle(self) -> None:
-        while len(self._held) > 1:
-            repair = self._judge(final=len(self._held) > self.look_ahead)
-            if repair is None:
-                return
-            self._apply(repair)
+        held = self._held
+        while len(held) > 1 and (verdict := self._hear(final=len(held) > self.look_ahead)):
+            self._carry_out(verdict)
 
-    def _judge(self, *, final: bool) -> Repair | None:
-        """The verdict on the oldest held reading, or None to wait for another."""
-        course, held = self._course, self._held
-        assert course
-        if self._stories is None:
-            self._stories = Stories(course, self._habits, self._changes, self._errors)
-            self._limits = self._broken_limits(course, held[0])
-        return self._weigh(course, held, self._limits, self._stories, final)
+    def _hear(self, *, final: bool) -> Verdict | None:
+        assert self._course
+        self._hearing = self._hearing or self._open_hearing(self._course, self._held[0])
+        return self._hearing.verdict(self._held, final=final)
 
-    def _weigh(
-        self,
-        course: Course,
-        held: Sequence[Point],
-        broken: Constraints | None,
-        stories: Stories,
-        final: bool,
-    ) -> Repair | None:
-        if broken and (run := excursion(broken, self._habits, course, held)):
-            return Repair(run, broken.broken_by(past_of(course), held[0]))
-        for point in held[stories.told :]:
-            stories.tell(*point)
-        run, gain, lead = stories.verdict()
-        is_open = run == len(held) or (not run and broken and len(held) <= LONGEST_RUN)
-        if not final and (is_open or lead < SETTLED):
-            return None
-        if 0 < run < len(held) and self._comes_back(course, held[0], held[run]):
-            reason = broken.broken_by(past_of(course), held[0]) if broken else "unlikely"
-            return Repair(run, reason, gain)
-        return Repair()
+    def _open_hearing(self, course: Course, suspect: Point) -> Hearing:
+        stated = self._stated_per_beat()
+        return Hearing(course, suspect, stated, self._habits, self._changes, self._errors)
 
-    def _comes_back(self, course: Course, suspect: Point, after: Point) -> bool:
-        """False for a reading on the edge of a real step, even one that overshoots."""
-        expected, scale = self._habits.foresee(course, after.time_s)
-        middle, rise = (course.value + after.value) / 2, abs(after.value - course.value)
-        return abs(suspect.value - middle) > rise or abs(after.value - expected) <= SUSPECT * scale
-
-    def _apply(self, repair: Repair) -> None:
-        course, run = self._course, repair.run
-        assert course
+    def _carry_out(self, verdict: Verdict) -> None:
+        held, samples, run = self._held, self._samples, verdict.run
+        assert self._course
         if run:
-            expected, scale = self._habits.foresee(course, self._held[0].time_s)
-            self._errors.add(abs(self._held[0].value - expected) + LEAST_ERROR * scale, repair.gain)
-            self._count()
-        for point, sample in zip(self._held[:run], self._samples):
-            if not sample.decided:
-                start, end = (course.beat, self._kept_s), self._samples[run]
-                share = _share(
-                    start, (point.time_s, sample.time_s), (self._held[run].time_s, end.time_s)
-                )
-                sample.repair(self._between(course.value, end.raw, share), repair.reason)
-                sample.decided = True
-        self._keep(self._held[run].time_s, self._samples[run])
-        self._stories, done = None, run + 1
-        while done < len(self._held) and self._keep(
-            self._held[done].time_s, self._samples[done], only_if_it_fits=True
+            self._repair_run(self._course, verdict)
+        self._hearing, done = None, run
+        while done < len(held) and self._keep(
+            self._course, held[done][0], samples[done], done > run
         ):
             done += 1
-        assert self._course
-        near, self._samples = self._course.value, self._samples[done:]
-        self._held = [Point(beat, self.unwind(value, near)) for beat, value in self._held[done:]]
+        del samples[:done]
+        held[:] = [Point(beat, self.unwind(value, self._course[1])) for beat, value in held[done:]]
 
-    def _between(self, start: float, end_raw: float, share: float) -> float:
+    def _repair_run(self, course: Course, verdict: Verdict) -> None:
+        surprise, scale, _ = self._habits.follow(course, *self._held[0])
+        self._errors.add(surprise, scale, verdict.gain)
+        end_beat, end = self._held[verdict.run][0], self._samples[verdict.run]
+        span_s = end.time_s - self._kept_s
+        for (beat, _), sample in zip(self._held, self._samples[: verdict.run]):
+            if 0 < span_s < math.inf:
+                share = (sample.time_s - self._kept_s) / span_s
+            else:
+                share = (beat - course[0]) / (end_beat - course[0])
+            if not sample.decided:
+                sample.repair(self._between(course[1], end.raw, share), verdict.reason)
+                sample.decided = True
+
+    def _between(self, start: float, end: float, share: float) -> float:
         """The likeliest value, not the edge of what the limits allow, which would leave a stump."""
-        estimate = start + share * (self.unwind(end_raw, start) - start)
-        neighbours = [*self._levels, self.wind(start, [*self._levels, end_raw]), end_raw]
+        estimate = start + share * (self.unwind(end, start) - start)
+        neighbours = [*self._levels, end]
         snapped = snap(self.wind(estimate, neighbours), neighbours, self._settings.resolution)
         return self.wind(snapped, neighbours)
 
-    def _broken_limits(self, course: Course, point: Point) -> Constraints | None:
-        """The stated limits if the point breaks them, else the learned ones if it breaks those."""
-        if self._stated and self._breaks(stated := self._stated_limits(), course, point):
-            return stated
-        learned = learned_limits(self._habits, course)
-        return learned if self._breaks(learned, course, point) else None
-
-    def _stated_limits(self) -> Constraints:
-        """Per beat. The guard enforces them exactly; here they only point out suspects."""
+    def _stated_per_beat(self) -> Constraints | None:
+        """The guard enforces stated limits exactly. Here they only point out suspects."""
         stated, beat_s = self._stated, self._usual_s
         if not (stated and beat_s):
-            return Constraints()
-        speed = Interval(*(limit * beat_s for limit in stated.speed))
-        acceleration = Interval(*(limit * beat_s * beat_s for limit in stated.acceleration))
-        return Constraints(speed, acceleration if stated.acceleration != ANYTHING else ANYTHING)
+            return None
+        return Constraints(
+            Interval(*[limit * beat_s for limit in stated.speed]),
+            Interval(*[limit * beat_s * beat_s for limit in stated.acceleration]),
+        )
 
-    @staticmethod
-    def _breaks(limits: Constraints, course: Course, point: Point) -> bool:
-        return not limits.reachable(past_of(course), point.time_s).holds(point.value)
+    def _breaks_stated(self, course: Course, point: Point) -> bool:
+        limits = self._stated_per_beat()
+        return bool(limits and breach_of(limits, course, point))
 
     def repair_late(
         self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]
     ) -> None:
-        if self._course is None:
+        start, beat, held = before[-1], 0.0, []
+        for earlier, each in zip((start, sample, *after), (sample, *after)):
+            beat += self._beats(each.time_s - earlier.time_s)
+            held.append(Point(beat, self.unwind(each.value, start.value)))
+        if self._course is None or self._is_flicker(held[0].value - start.value):
             return
-        start, time_s, beat, points = before[-1], before[-1].time_s, 0.0, []
-        for each in (sample, *after):
-            beat, time_s = beat + self._beats(each.time_s - time_s), each.time_s
-            points.append(Point(beat, self.unwind(each.value, start.value)))
-        course = Course(0.0, start.value, 0.0, self._course.volatility)
-        stories = Stories(course, self._habits, self._changes, self._errors)
-        repair = self._weigh(course, points, self._broken_limits(course, points[0]), stories, True)
-        if repair and repair.run and abs(points[0].value - start.value) > FLICKER * self._grain:
-            end = after[repair.run - 1]
+        course = (0.0, start.value, 0.0, self._course[3])
+        verdict = self._open_hearing(course, held[0]).verdict(held, final=True)
+        if verdict and verdict.run:
+            end = after[verdict.run - 1]
             share = (sample.time_s - start.time_s) / (end.time_s - start.time_s)
-            sample.repair(self._between(start.value, end.value, share), repair.reason)
+            sample.repair(self._between(start.value, end.value, share), verdict.reason)
 
     def describe(self) -> dict[str, float]:
         if not (self._course and self._usual_s):
             return {}
-        limits = learned_limits(self._habits, self._course)
-        return {
-            "speed": limits.speed.high / self._usual_s,
-            "acceleration": limits.acceleration.high / self._usual_s / self._usual_s,
-        }
+        speed, acceleration = learned_limits(self._habits, self._course)
+        beat_s = self._usual_s
+        return {"speed": speed / beat_s, "acceleration": acceleration / beat_s / beat_s}
 
     def state(self) -> State:
         """With the last value, because many a probe's first reading after a power cut is false."""
         if self._course is None:
             return {}
-        last = {"value": self._course.value, "volatility": self._course.volatility}
+        last = {"value": self._course[1], "volatility": self._course[3]}
         return {**last, **self._habits.state(), **self._changes.state(), **self._errors.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._habits = Habits(state)
         self._changes = SpeedChanges(self._settings.forgetting, state)
         self._errors = Errors(state)
-        self._course: Course | None = None
+        self._stretch = self._habits.stretch
         if state:
-            self._course = Course(0.0, state["value"] + 0, 0.0, abs(state["volatility"]))
-        self._count()
-
-
-def _share(
-    start: tuple[float, float | None], middle: tuple[float, float], end: tuple[float, float]
-) -> float:
-    """How far `middle` lies from `start` to `end`: by time, or by beat where times do not say."""
-    if start[1] is not None and start[1] < end[1]:
-        return (middle[1] - start[1]) / (end[1] - start[1])
-    return (middle[0] - start[0]) / (end[0] - start[0])
+            self._course = (0.0, float(state["value"]), 0.0, abs(float(state["volatility"])))
