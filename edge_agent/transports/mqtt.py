@@ -174,5 +174,5 @@ class Link:
         if self._closed:
             self.health.is_up, self.deadline_s = False, math.inf
         else:
-            self.deadline_s = clock.steady() + self.health.down(problem)
             self._lost(reason)
+            self.deadline_s = clock.steady() + self.health.down(problem)

@@ -12,7 +12,7 @@ from edge_agent.transports.poller import Poller
 
 class Client:
     def __init__(self, port):
-        self.now_s, self.answers, self.losses, self.poller = 1000.0, [], [], Poller()
+        self.now_s, self.answers, self.poller = 1000.0, [], Poller()
         self.sink = MqttSink(Broker("127.0.0.1", port, keepalive=30), "test", self.poller, self)
 
     def turn(self):
@@ -24,7 +24,7 @@ class Client:
         pass
 
     def on_lost(self, postponed):
-        self.losses.append(self.sink.health.problem)
+        pass
 
     def on_answer(self, token, refusal):
         self.answers.append((token, refusal))
@@ -54,11 +54,11 @@ def test_an_idle_link_sleeps_for_a_keepalive_pings_and_gives_up_after_another(co
     client.now_s = 1030
     client.turn()
     wait_for(lambda: link.swallowed == 2, "the ping")
-    assert (client.sink.deadline_s, client.losses) == (1060, [])
+    assert (client.sink.deadline_s, client.sink.health.problem) == (1060, None)
 
     client.now_s = 1060
     client.turn()
-    assert client.losses == ["the link went silent"]
+    assert client.sink.health.problem == "the link went silent"
 
 
 def test_the_ping_is_due_a_keepalive_after_the_last_message_and_no_later(connect):
@@ -80,6 +80,18 @@ def test_a_brokers_own_keepalive_and_window_are_obeyed(connect):
         client.sink.publish("a", b"1", 1, False)
 
     assert (client.sink.deadline_s, client.sink.unanswered) == (1010, 3)
+
+
+def test_a_broker_that_talks_but_acknowledges_nothing_is_tried_afresh(connect):
+    client, link = connect()
+    link.silence()
+    client.sink.publish("a", b"1", 1, False, 7)
+
+    while client.sink.health.is_up:
+        client.now_s = client.sink._heard_s = client.now_s + 10
+        client.turn()
+
+    assert (client.sink.health.problem, client.now_s) == ("the broker acknowledges nothing", 1130)
 
 
 def test_packet_ids_wrap_around(connect):

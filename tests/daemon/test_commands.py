@@ -1,0 +1,140 @@
+"""`run --record`, `check` and `ports`."""
+
+import json
+import random
+import time
+from pathlib import Path
+
+from rig import edge_agent, readings, wait_for
+from serial.tools.list_ports_common import ListPortInfo
+
+from edge_agent.commands.ports import describe_ports
+
+
+def decisions(lines):
+    bodies = [json.loads(line) for line in lines]
+    return sorted(
+        (b["n"], b["temperature"], b["qc"]["time"], b["qc"].get("repairs"), b["qc"].get("flags"))
+        for b in bodies
+    )
+
+
+def test_clean_reaches_the_live_decisions_across_silence_a_reload_and_a_restart(rig, broker, port):
+    chance, publisher, sent = random.Random(1), rig.subscriber(broker), []
+
+    def configure(speed):
+        return rig.config(
+            f'record = "capture"\nstate_dir = "state"\n[[input]]\nfrom = "{port.path}"\n'
+            f'[[input]]\nfrom = "{broker.url}/raw/#"\n[[field]]\nmatch = "temperature"\n'
+            f'topic = "raw/*"\nmethod = "local"\nspeed = [-{speed}, {speed}]\nmax_delay = 0.05\n'
+        )
+
+    def play(daemon):
+        for _ in range(60):
+            value = chance.choice([-999, 60, *[round(chance.gauss(20, 0.1), 1)] * 15])
+            port.write({"n": len(sent), "temperature": value})
+            publisher.publish("raw/a", {"n": len(sent) + 1, "temperature": value})
+            sent.extend([value] * 2)
+            time.sleep(chance.choice([0.1, *[0] * 19]))
+
+    first = rig.daemon("-c", configure(100)).connected(2)
+    play(first)
+    configure(10)
+    first.reload()
+    play(first.logged("reloaded"))
+    first.stop()
+    second = rig.daemon("-c", configure(10)).connected(2)
+    play(second)
+    wait_for(lambda: len(first.lines + second.lines) == len(sent), "every reading")
+    second.stop()
+
+    replay = edge_agent("clean", rig.folder / "capture")
+
+    live = decisions(first.lines + second.lines)
+    assert sum(bool(repairs) for *_, repairs, _ in live) > 20
+    assert decisions(replay.stdout.splitlines()) == live
+
+
+def test_a_capture_stops_at_its_cap_and_the_agent_goes_on(rig):
+    config = rig.config('record = "capture"\nrecord_mib = 0.01\n[[input]]\nfrom = "-"\n')
+    text = "".join(f"{json.dumps(each)}\n" for each in readings(0, 1000))
+
+    done = edge_agent("run", "-c", config, input=text)
+
+    assert len(done.stdout.splitlines()) == 1000
+    assert "it has reached record_mib" in done.stderr
+    assert 10_000 < (rig.folder / "capture").stat().st_size <= 0.01 * 2**20
+
+
+def test_a_file_that_is_no_capture_is_not_recorded_over(rig):
+    (file := rig.folder / "thesis.txt").write_text("Chapter 1\n")
+
+    done = edge_agent("run", "--from", "-", "--record", file, input="20.5\n")
+
+    assert (done.returncode, file.read_text()) == (73, "Chapter 1\n")
+
+
+def test_check_says_what_would_happen_and_connects_to_nothing(configure, broker, port):
+    done = edge_agent("check", "-c", configure(port.path, broker.url))
+
+    assert done.returncode == 0
+    assert f'read {port.path} at 9600 baud as "sensor"' in done.stdout
+    assert f"publish json to {broker.url}/clean/..." in done.stdout
+    assert "edgeagent" not in broker.log
+
+
+def test_a_probe_shows_the_first_readings_and_publishes_nothing(rig, configure, broker, port):
+    sender = rig.subscriber(broker)
+    for n in range(3):
+        sender.publish(f"raw/{n}", {"humidity": 40}, retain=True)
+    status = rig.status(broker)
+    config = configure(port.path, broker.url, tables=f'[[input]]\nfrom = "{broker.url}/raw/#"\n')
+
+    check = rig.process("check", "-c", config, "--probe", 30)
+    while check.process.poll() is None:
+        port.write("temp:20.5")
+        time.sleep(0.05)
+
+    shown = "\n".join(check.lines)
+    assert check.wait() == 0
+    assert shown.count("\nok  ") == 3
+    assert shown.count("sensor: {'temp': 20.5}") == shown.count("{'humidity': 40}") == 3
+    assert sender.messages == status.messages == []
+
+
+def test_a_probe_names_each_cause_of_failure(rig, configure, port):
+    broker = rig.broker(users={"pi": "secret"})
+    config = configure(port.path, broker.url, tables=f'[[input]]\nfrom = "{rig.folder}/absent"\n')
+
+    done = edge_agent("check", "-c", config, "--probe", 1.5)
+
+    assert done.returncode == 69
+    assert done.stdout.count("\nFAIL") == 3
+    for cause in ("connected, but nothing came in 1.5 s", "no such device", "check username"):
+        assert cause in done.stdout
+
+
+def test_ports_prefers_the_name_that_survives_unplugging(tmp_path):
+    ports = [ListPortInfo(str(tmp_path / name)) for name in ("ttyUSB0", "ttyS0", "ttyAMA0")]
+    ports[0].description = "u-blox 7\x1b[2J"
+    for each in ports:
+        Path(each.device).touch()
+    links = {"serial/by-path/usb-1": 0, "serial/by-id/usb-u-blox": 0, "serial0": 2}
+    for name, index in links.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).symlink_to(ports[index].device)
+
+    lines = [line.replace(str(tmp_path), "/dev") for line in describe_ports(ports, tmp_path)]
+
+    assert lines == [
+        "/dev/serial0  (now /dev/ttyAMA0)",
+        "/dev/ttyS0",
+        "/dev/serial/by-id/usb-u-blox  (now /dev/ttyUSB0, u-blox 7\\x1b[2J)",
+    ]
+
+
+def test_ports_lists_this_machines_devices_or_says_that_there_are_none():
+    done = edge_agent("ports")
+
+    assert done.returncode == 0
+    assert done.stdout.startswith(("/dev/", "No serial devices"))
