@@ -4,7 +4,7 @@ from typing import Any
 
 from edge_agent.files.summary import counted, percent
 from edge_agent.files.tally import FieldTally
-from edge_agent.repair.constraints import ANYTHING
+from edge_agent.repair.constraints import ANYTHING, Interval
 from edge_agent.report.markup import Html, fill, tag
 from edge_agent.report.packing import pack
 from edge_agent.report.timescale import Timescale
@@ -93,11 +93,22 @@ def _settings(field: FieldTally) -> Html:
     if settings.method != "auto":
         rows.append(_row("method", settings.method, ""))
     if settings.range != ANYTHING:
-        rows.append(_row("range", "{:g} to {:g}".format(*settings.range).replace("inf", "∞"), ""))
+        rows.append(_row("range", _span(settings.range), ""))
     if settings.invalid:
         rows.append(_row("invalid", ", ".join(f"{n:g}" for n in sorted(settings.invalid)), ""))
-    for name, limit in field.limits.items():
+    for name in dict.fromkeys([*_PER, *field.limits]):
         unit = " m" * (settings.kind == "position") + _PER.get(name, "")
-        origin = "learned" if getattr(settings, name, None) is None else "stated"
-        rows.append(_row(name, f"{float(f'{limit:.3g}'):g}{unit}", origin))
+        stated, learned = getattr(settings, name, None), field.limits.get(name)
+        if isinstance(stated, Interval):
+            rows.append(_row(name, _span(stated) + unit, "stated"))
+            stated = max(-stated.low, stated.high)
+        elif stated is not None:
+            rows.append(_row(name, f"{stated:g}{unit}", "stated"))
+        if learned is not None and learned != stated:
+            rows.append(_row(name, f"{float(f'{learned:.3g}'):g}{unit}", "learned"))
     return tag("table", *rows, class_="facts settings")
+
+
+def _span(interval: Interval) -> str:
+    low, high = (f"{end:g}".replace("inf", "∞") for end in interval)
+    return f"±{high}" if interval.low == -interval.high else f"{low} to {high}"

@@ -66,7 +66,8 @@ def test_the_page_shows_a_field_whole_and_asks_for_nothing_else(show):
     ]
     assert browser.text(".largest").split("\n")[1] == "2026-03-14 15:00:00\t4000\t22.99\trange"
     assert "kind\tsmooth" in browser.text(".settings")
-    assert "speed\t0.01/s stated" in browser.text(".settings")
+    assert "speed\t±0.01/s stated" in browser.text(".settings")
+    assert "/s learned" in browser.text(".settings")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
