@@ -71,14 +71,8 @@ class Cleaner:
 
 
 def _readings(samples: list[Sample[Any]]) -> list[Reading]:
-    return [
-        Reading(
-            s.time_s,
-            None if s.withheld else s.value,
-            s.raw,
-            s.reason is not None,
-            s.reason,
-            s.flags,
-        )
-        for s in samples
-    ]
+    readings = []
+    for s in samples:  # Mostly one, for which a loop is quicker than a comprehension.
+        value = None if s.withheld else s.value
+        readings.append(Reading(s.time_s, value, s.raw, s.reason is not None, s.reason, s.flags))
+    return readings

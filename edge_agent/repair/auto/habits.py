@@ -15,11 +15,12 @@ from edge_agent.repair.ring import Ring
 
 STRETCH = 16  # Readings that are learned from together.
 PEAKS = 12  # Stretches whose highest speed and acceleration are remembered.
-BRISK = 0.6  # The quantile of those peaks that the limits rest on.
+BRISK = 0.75  # The quantile of those peaks that the limits rest on.
 MOVES = 48  # Steps other than zero, for the grain.
 FIRST_MOVES = 3  # Fewer could all be real steps, which say nothing about the grain.
+YOUTH = 12  # Readings. Fewer say too little about the noise to judge a suspect by.
 VOLATILITY_WEIGHT = 0.1
-GRAIN_WEIGHT = 0.2  # Keeps the scale above zero on a quantised sensor that stands still.
+GRAIN_WEIGHT = 0.25  # Keeps the scale above zero on a quantised sensor that stands still.
 MOMENTUM_WEIGHT = 0.02  # Of one reading.
 LEAST_MOMENTUM = -0.5  # That of pure noise, where the next step takes back half of this one.
 LEAST_GRAIN = 1e-50  # With values below 1e100, no ratio can overflow.
@@ -58,17 +59,27 @@ class Habits:
         self._floor = GRAIN_WEIGHT * grain
         self._weight = max(VOLATILITY_WEIGHT, 1 / (self._seen + 1))  # At first, a plain mean.
         self.brisk_speed = max(grain, _brisk(self._speeds))
-        self.brisk_acceleration = max(grain, _brisk(self._accelerations))
+        self.brisk_acceleration = _brisk(self._accelerations)
 
     @property
     def stretch(self) -> int:
         """How many readings to learn from next. The first ones cannot wait for company."""
         return min(STRETCH, 1 + self._seen // 4)
 
+    @property
+    def is_young(self) -> bool:
+        return self._seen < YOUTH
+
     def begin(self, beat: float, value: float) -> Course:
         self.grain = first_grain(value)
         self._derive()
         return beat, value, 0.0, self.grain
+
+    def widen(self, course: Course, ahead: Sequence[float]) -> Course:
+        """The course, at least as volatile as the readings ahead are, errors aside."""
+        steps = sorted(map(abs, map(sub, ahead, [course[1], *ahead])))
+        calmer = steps[(len(steps) - 1) // 3]  # In noise, about half the mean step.
+        return (*course[:3], max(course[3], 2 * calmer))
 
     def scale(self, course: Course) -> float:
         """The size of miss to expect one beat on."""
@@ -95,19 +106,25 @@ class Habits:
         volatility += self._weight * (miss - volatility)
         return miss / scale, scale * spread, (beat, value, step / gap, volatility)
 
-    def learn(self, speeds: Sequence[float]) -> None:
-        """From a stretch of speeds, the first of which ended the stretch before."""
+    def learn(self, speeds: Sequence[float], moves: Sequence[float]) -> None:
+        """From a stretch: its speeds, after the one before it, and the sizes of its moves."""
         earlier, later = speeds[:-1], speeds[1:]
         self._seen += len(later)
         self._speeds.append(max(map(abs, later)))
         self._accelerations.append(max(map(abs, map(sub, later, earlier))))
-        if moves := [abs(speed) for speed in later if speed]:
+        if moves:
             self._learn_grain(moves)
+        if size := math.hypot(*earlier, *later):
             # Each stretch gives its own correlation, so that no one jump outweighs the rest.
-            unlike = math.dist(earlier, later) / math.hypot(*earlier, *later)
+            unlike = math.dist(earlier, later) / size
             self.momentum += MOMENTUM_WEIGHT * len(later) * (1 - unlike**2 - self.momentum)
             self.momentum = max(LEAST_MOMENTUM, self.momentum)
         self._derive()
+
+    def calm(self, course: Course, speeds: Sequence[float]) -> Course:
+        """A step is over once it has been taken. Only further movement keeps the volatility up."""
+        most = max(self.brisk_speed, *sorted(map(abs, speeds))[-2:-1])
+        return (*course[:3], most) if course[3] > most else course
 
     def _learn_grain(self, moves: Sequence[float]) -> None:
         self._moves.extend(moves)

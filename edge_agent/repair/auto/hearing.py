@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from edge_agent.repair.auto.excursion import (
     LONGEST_RUN,
-    RETURN_SURPRISE,
     breach_of,
     breach_of_learned,
     excursion,
@@ -16,7 +15,7 @@ from edge_agent.repair.auto.stories import Stories
 from edge_agent.repair.constraints import Constraints, Point
 from edge_agent.repair.sample import Reason
 
-SETTLED = 3.5  # A lead in nats, or about 30 to 1.
+SETTLED = 3  # A lead in nats, or 20 to 1.
 
 
 class Verdict(NamedTuple):
@@ -41,7 +40,7 @@ class Hearing:
         errors: Errors,
     ) -> None:
         self._course, self._habits = course, habits
-        self._stories = Stories(course, habits, changes, errors)
+        self._stories = Stories(course, suspect.value, habits, changes, errors)
         self._breach = breach_of(stated, course, suspect) if stated else None
         self._breach = self._breach or breach_of_learned(habits, course, suspect)
 
@@ -56,14 +55,6 @@ class Hearing:
         may_come_back = run == len(held) or (breach and not run and len(held) <= LONGEST_RUN)
         if not final and (may_come_back or lead < SETTLED):
             return None
-        if 0 < run < len(held) and self._comes_back(held[0], held[run]):
+        if 0 < run < len(held):
             return Verdict(run, breach.reason if breach else "unlikely", gain)
         return KEEP
-
-    def _comes_back(self, suspect: Point, after: Point) -> bool:
-        """False for a reading on the edge of a real step, even one that overshoots."""
-        last = self._course[1]
-        return (
-            abs(suspect.value - (last + after.value) / 2) > abs(after.value - last)
-            or self._habits.follow(self._course, *after)[0] <= RETURN_SURPRISE
-        )

@@ -38,7 +38,9 @@ class Smooth(Method[float]):
         self._beat = 0.0
         self._course: Course | None = None
         self._levels: deque[float] = deque(maxlen=LEVELS)
-        self._speeds, self._surprises = [0.0], list[float]()  # Not yet learned from.
+        self._speeds = [0.0]  # These three gather a stretch, to be learned from at its end.
+        self._moves: list[float] = []
+        self._surprises: list[float] = []
         self._held: list[Point] = []  # Their times are beats.
         self._samples: list[Sample[float]] = []
         self._hearing: Hearing | None = None
@@ -91,7 +93,8 @@ class Smooth(Method[float]):
             if self._stated and self._breaks_stated(course, Point(beat, value)):
                 return False
         self._course, self._kept_s, sample.decided = onward, sample.time_s, True
-        if onward[2]:
+        if value != course[1]:
+            self._moves.append(abs(value - course[1]))
             self._levels.append(sample.raw)
         self._speeds.append(onward[2])
         self._surprises.append(surprise)
@@ -103,10 +106,13 @@ class Smooth(Method[float]):
         return abs(step) <= FLICKER * (self._settings.resolution or self._habits.grain)
 
     def _learn(self) -> None:
-        self._habits.learn(self._speeds)
+        self._habits.learn(self._speeds, self._moves)
         self._changes.learn(self._surprises)
         self._errors.count(len(self._surprises))
-        self._speeds, self._surprises, self._stretch = self._speeds[-1:], [], self._habits.stretch
+        assert self._course
+        self._course = self._habits.calm(self._course, self._speeds)
+        self._speeds, self._moves, self._surprises = self._speeds[-1:], [], []
+        self._stretch = self._habits.stretch
 
     def _settle(self) -> None:
         held = self._held
@@ -115,6 +121,11 @@ class Smooth(Method[float]):
 
     def _hear(self, *, final: bool) -> Verdict | None:
         assert self._course
+        if self._habits.is_young:  # The readings ahead must tell how noisy the signal is.
+            if not final:
+                return None
+            course = self._habits.widen(self._course, [value for _, value in self._held])
+            return self._open_hearing(course, self._held[0]).verdict(self._held, final=True)
         self._hearing = self._hearing or self._open_hearing(self._course, self._held[0])
         return self._hearing.verdict(self._held, final=final)
 

@@ -7,14 +7,13 @@ of the best story that makes it, less that of the best story that keeps the olde
 
 import math
 
-from edge_agent.repair.auto.excursion import LONGEST_RUN
+from edge_agent.repair.auto.excursion import LONGEST_RUN, RETURN_SURPRISE
 from edge_agent.repair.auto.habits import Course, Habits
 from edge_agent.repair.auto.odds import Errors, SpeedChanges
 
 SAME_FAULT = 0.3  # The chance that a fault goes on, and shifts the next reading as much.
 # A signal that often jumps, such as a heater's, may do so however calm it has just been.
 JUMP_CHANCE = 0.02
-JUMP_MARGIN = 1.5  # Times a brisk speed.
 HOPELESS = 10  # In nats behind the best story.
 IMPOSSIBLE = 1e-300
 
@@ -24,26 +23,29 @@ the last that it kept; the last reading; and the course of the signal."""
 
 
 class Stories:
-    __slots__ = ("_changes", "_errors", "_habits", "_stories", "told")
+    __slots__ = ("_changes", "_errors", "_habits", "_stories", "_suspect", "told")
 
     def __init__(
-        self, course: Course, habits: Habits, changes: SpeedChanges, errors: Errors
+        self, course: Course, suspect: float, habits: Habits, changes: SpeedChanges, errors: Errors
     ) -> None:
         self._habits, self._changes, self._errors = habits, changes, errors
         self._stories: list[Story] = [(0.0, 0, 0, 0.0, course)]
+        self._suspect = suspect
         self.told = 0
 
     def tell(self, beat: float, value: float) -> None:
         """Carry each story on over the next reading, once keeping it and once rejecting it."""
         follow, density = self._habits.follow, self._changes.density
-        jump = JUMP_MARGIN * self._habits.brisk_speed
+        jump = self._habits.brisk_speed
         branches: list[Story] = []
         for log_p, repaired, run, last, course in self._stories:
             surprise, scale, onward = follow(course, beat, value)
-            jumps = abs(value - course[1]) / jump
-            right = density(surprise) / scale + IMPOSSIBLE
-            right += JUMP_CHANCE / jump / (1 + jumps**6) if jumps < 10 else 0
-            branches.append((log_p + math.log(right), repaired, 0, value, onward))
+            ends_first_run = 0 < repaired == self.told
+            if not ends_first_run or self._comes_back(course[1], value, surprise):
+                jumps = abs(value - course[1]) / jump
+                right = density(surprise) / scale + IMPOSSIBLE
+                right += JUMP_CHANCE / jump / (1 + jumps**6) if jumps < 10 else 0
+                branches.append((log_p + math.log(right), repaired, 0, value, onward))
             if run < LONGEST_RUN:
                 wrong = self._errors.density(surprise, scale) + IMPOSSIBLE
                 if run:
@@ -52,6 +54,11 @@ class Stories:
                 branches.append((log_p + math.log(wrong), repaired, run + 1, value, course))
         self.told += 1
         self._prune(branches)
+
+    def _comes_back(self, before: float, after: float, surprise: float) -> bool:
+        """False if the suspect is on the edge of a real step, even one that overshoots."""
+        sticks_out = abs(self._suspect - (before + after) / 2) > abs(after - before)
+        return sticks_out or surprise <= RETURN_SURPRISE
 
     def _go_on_wrong(self, new_fault: float, course: Course, step: float) -> tuple[float, Course]:
         """A reading that the same fault has shifted still shows how the true signal moves."""

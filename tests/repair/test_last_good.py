@@ -1,0 +1,124 @@
+"""The `switching` and `counter` kinds."""
+
+import json
+import random
+from itertools import pairwise
+
+import pytest
+from signals import changes, clean, waits
+
+from edge_agent import Cleaner
+from edge_agent.methods import open_channel
+from edge_agent.repair.sample import Sample
+from edge_agent.repair.settings import Settings
+
+
+def meter(start, count=40):
+    return [round(start + 0.1 * i, 1) for i in range(count)]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0.0, 1.0] * 30 + [2000.0, 0.0, 1.0],
+        [120.0, 121.0] * 30 + [0.0] * 3 + [119.0] * 9,
+        [0] * 60 + [110_000, 3, 0],
+        [300.0] * 9 + [-4500.0, 300.0],
+    ],
+    ids=["kettle", "off for a moment", "sunbeam", "export"],
+)
+def test_steps_and_pulses_pass_at_once(values):
+    assert waits(values, kind="switching") == [0] * len(values)
+    assert changes(values, kind="switching") == {}
+
+
+def test_an_absurd_value_is_replaced_by_the_last_good_one():
+    assert changes([21.0] * 9 + [361321898.0, 2.0**32, 16.0], kind="switching") == {9: 21, 10: 21}
+
+
+def test_a_huge_value_that_stays_is_believed():
+    assert changes([0] * 9 + [5_000_000] * 5 + [0, 4_000_000, 0], kind="switching") == {}
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ([0.0], "decrease"),
+        ([0.0] * 6, "decrease"),
+        ([1503.8], "decrease"),
+        ([150.4], "decrease"),
+        ([2503.9], "speed"),
+        ([1514.0, 1514.1], "speed"),
+    ],
+    ids=str,
+)
+def test_a_false_dip_or_leap_is_replaced_by_the_last_good_total(fault, reason):
+    readings = clean([*meter(1500), *fault, *meter(1504)], kind="counter")
+
+    assert [(r.raw, r.value, r.reason) for r in readings if r.modified] == [
+        (raw, 1503.9, reason) for raw in fault
+    ]
+
+
+@pytest.mark.parametrize("after", [meter(0), [0.0] * 20, meter(9.6)])
+def test_a_reset_passes_with_a_flag(after):
+    readings = clean([*meter(1500), *after], kind="counter")
+
+    assert not any(r.modified for r in readings)
+    assert [(i, r.flags) for i, r in enumerate(readings) if r.flags] == [(40, ("reset",))]
+
+
+def test_the_total_stands_still_until_a_restarted_meter_has_caught_up():
+    repaired = changes([*meter(1500), *meter(1502.9)], kind="counter")
+
+    assert repaired == dict.fromkeys(range(40, 50), 1503.9)
+
+
+def test_rain_after_a_dry_week_passes():
+    assert changes([578.4] * 99 + [578.7, 581.1, 586.5] + [587.1] * 9, kind="counter") == {}
+
+
+def test_a_steady_meter_never_waits():
+    assert set(waits(meter(1500, 500), kind="counter")) == {0}
+
+
+def test_a_total_does_not_fall_on_silence_but_a_slow_sensors_reset_is_believed_in_the_end():
+    cleaner = Cleaner(kind="counter", max_delay=0)
+
+    out = [r for i, v in enumerate([*meter(1500), *meter(0, 9)]) for r in cleaner.push(i, v)]
+
+    assert [r.value for r in out[40:]] == [1503.9] * 6 + [0.6, 0.7, 0.8]
+    assert [r.flags for r in out[45:48]] == [("unconfirmed",), ("reset",), ()]
+
+
+def test_a_dip_in_the_first_reading_after_a_restart_is_repaired():
+    before, after = (open_channel(Settings(kind="counter")) for _ in range(2))
+    for i, total in enumerate(meter(1500)):
+        before.push(Sample(i, total))
+    after.restore(json.loads(json.dumps(before.state())))
+
+    out = after.push(Sample(0, 0.0)) + after.push(Sample(1, 1504.1))
+
+    assert [s.value for s in out] == [1503.9, 1504.1]
+
+
+def test_a_late_total_lies_between_its_neighbours():
+    order = [*range(9), 10, 9]
+
+    assert changes([0 if i == 9 else 100 + i for i in order], times=order, kind="counter") == {
+        10: 108
+    }
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_sum_of_the_rises_is_what_was_really_used(seed):
+    rng, total, values = random.Random(seed), 1500.0, []
+    for i in range(2000):
+        total = round(total + rng.choice((0, 0, 0.01, 0.02, 0.2)), 2)
+        is_false = 20 < i < 1990 and rng.random() < 0.03
+        values.append(rng.choice((0.0, total / 10, total + 1000, 2.0**32)) if is_false else total)
+
+    totals = [r.value for r in clean(values, kind="counter")]
+
+    assert all(a <= b for a, b in pairwise(totals))
+    assert totals[-1] == total
