@@ -173,12 +173,19 @@ def test_lines_that_arrive_in_one_transfer_are_not_infinitely_fast():
     assert list(changes(values, times=[i // 4 + i % 4 * 1e-6 for i in range(400)])) == [301]
 
 
-def test_after_an_outage_the_signal_may_be_elsewhere_at_once():
-    cleaner = Cleaner()
-    for i, value in enumerate(wave(200)):
-        cleaner.push(10.0 * i, value)
+@pytest.mark.parametrize(("first", "repaired"), [(16.0, {}), (25.0, {200: approx(16, abs=0.3)})])
+def test_after_an_outage_the_signal_may_be_elsewhere_but_a_stale_first_reading_is_not(
+    first, repaired
+):
+    values = [*wave(200), first, *[round(value - 4, 2) for value in wave(9)]]
 
-    assert [r.value for r in cleaner.push(90_000.0, 16.0)] == [16.0]
+    assert changes(values, times=[10 * i + 9000 * (i >= 200) for i in range(210)]) == repaired
+
+
+def test_what_follows_an_outage_does_not_disprove_a_step_before_it():
+    values = [*calm(20), *calm(35, 3), *calm(20, 9)]
+
+    assert changes(values, times=[10 * i + 9000 * (i >= 63) for i in range(72)]) == {}
 
 
 def test_cached_repeats_do_not_bear_a_spike_out():

@@ -13,7 +13,7 @@ from typing import Any
 
 from edge_agent.repair.auto.excursion import breach_of, learned_limits
 from edge_agent.repair.auto.habits import Course, Habits
-from edge_agent.repair.auto.hearing import Hearing, Verdict
+from edge_agent.repair.auto.hearing import KEEP, Hearing, Verdict
 from edge_agent.repair.auto.odds import Errors, SpeedChanges
 from edge_agent.repair.auto.precision import snap
 from edge_agent.repair.constraints import Constraints, Interval, Point
@@ -23,6 +23,7 @@ from edge_agent.repair.settings import Settings
 
 FLICKER = 1.3  # In grains. A step of one resolution is never an error, however rare.
 LEVELS = 6  # Recent values, to tell the sensor's precision by.
+OUTAGE_BEATS = 8
 RESTART_BEATS = 100  # The gap assumed since the reading that was saved.
 MOST_BEATS = 1e6  # A longer gap tells no less.
 
@@ -49,7 +50,10 @@ class Smooth(Method[float]):
     def push(self, sample: Sample[float], usual_s: float) -> None:
         elapsed_s = sample.time_s - self._newest_s
         self._newest_s, self._usual_s = sample.time_s, usual_s
-        self._beat += 1 if elapsed_s <= usual_s else self._beats(elapsed_s)
+        beats = 1 if elapsed_s <= usual_s else self._beats(elapsed_s)
+        while beats > OUTAGE_BEATS and self._held:  # What follows an outage bears no witness.
+            self._carry_out(self._hear(final=True) or KEEP)
+        self._beat += beats
         course = self._course
         if course is None:
             self._course = self._habits.begin(self._beat, sample.raw)
@@ -88,7 +92,10 @@ class Smooth(Method[float]):
         value = self.unwind(sample.raw, course[1])
         surprise, _, onward = self._habits.follow(course, beat, value)
         if if_it_fits:
-            if surprise > self._errors.suspect and not self._is_flicker(value - course[1]):
+            doubt = surprise
+            if beat - course[0] > OUTAGE_BEATS:  # A sensor that has just woken often lies.
+                doubt = self._habits.follow(course, course[0] + OUTAGE_BEATS, value)[0]
+            if doubt > self._errors.suspect and not self._is_flicker(value - course[1]):
                 return False
             if self._stated and self._breaks_stated(course, Point(beat, value)):
                 return False
