@@ -1,0 +1,86 @@
+"""`edge-agent demo`: the real daemon on a simulated faulty sensor and GPS."""
+
+import argparse
+import json
+import os
+import queue
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from edge_agent.demo import devices
+from edge_agent.demo.bench import PATIENCE_S, Bench
+from edge_agent.errors import UNAVAILABLE, Failure
+from edge_agent.formats.message import Body
+
+ROW = "{:>6} {:<7} {:>17} {:<19} {}"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(args: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwind the bench.
+    temperatures, fixes = queue.SimpleQueue[Body](), queue.SimpleQueue[Body]()
+
+    def sort(payload: str) -> None:
+        body = json.loads(payload)
+        (fixes if "lat" in body else temperatures).put(body)
+
+    with tempfile.TemporaryDirectory() as folder, Bench(Path(folder)) as bench:
+        wires = dict(map(bench.port, ("thermometer", "gps")))
+        url = bench.broker(sort)
+        bench.daemon(list(wires), url, sort)
+        where = f"{url}, a private Mosquitto" if url else "standard output, having no Mosquitto"
+        print("The daemon is reading two pseudo-terminals, with no settings.")
+        print(f"It publishes to {where}. A * marks what it flagged as modified.\n")
+        print(ROW.format("raw °C", " clean", "raw position", " clean", "what really happened"))
+        moments, stop = list(devices.simulate(time.time())), threading.Event()
+        player = threading.Thread(target=_play, args=(moments, list(wires.values()), stop))
+        player.start()
+        bench.callback(player.join)
+        bench.callback(stop.set)
+        modified = []
+        for moment in moments:
+            temperature, fix = _next(temperatures), _next(fixes)
+            print(_row(temperature, fix, moment.story), flush=True)
+            modified += [body for body in (temperature, fix) if body["qc"]["modified"]]
+    print(f"\n{len(modified)} of {2 * len(moments)} messages were modified.")
+    for body in modified[:1]:
+        print(f"The first of them, as a subscriber gets it:\n{json.dumps(body)}")
+    return 0
+
+
+def _play(moments: list[devices.Moment], wires: Sequence[int], stop: threading.Event) -> None:
+    for moment in moments:
+        for wire, line in zip(wires, (moment.thermometer, moment.gps)):
+            os.write(wire, line)
+        if stop.wait(devices.INTERVAL_S):
+            return
+
+
+def _next(bodies: "queue.SimpleQueue[Body]") -> Body:
+    try:
+        return bodies.get(timeout=PATIENCE_S)
+    except queue.Empty:
+        raise Failure(f"the daemon published nothing for {PATIENCE_S} s", UNAVAILABLE) from None
+
+
+def _row(temperature: Body, fix: Body, story: str) -> str:
+    cells = []
+    for body, name, clean in (
+        (temperature, "temperature", temperature["temperature"]),
+        (fix, "position", [fix["lat"], fix["lon"]]),
+    ):
+        repair = body["qc"].get("repairs", {}).get(name)
+        cells += [_cell(repair["raw"] if repair else clean), f" {_cell(clean)}{'*' * bool(repair)}"]
+    return ROW.format(*cells, story).rstrip()
+
+
+def _cell(value: object) -> str:
+    return "{:.5f},{:8.5f}".format(*value) if isinstance(value, list) else json.dumps(value)

@@ -1,0 +1,1 @@
+"""The real daemon, as a process of its own, between simulated devices and a table."""
