@@ -75,7 +75,7 @@ def time_zone(value: Any) -> tzinfo:
         known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
         if name.lower() in known:
             return zoneinfo.ZoneInfo(known[name.lower()])
-        hint = suggestion(name, known)
+        hint = suggestion(name, known.values())
         advice = (
             hint if hint.startswith("did") else 'use a name such as "Europe/Berlin", or "+01:00"'
         )

@@ -35,12 +35,12 @@ _TABLE = (
         "|epoch|uptime|millis|seq|version|linkquality|lqi|rssi|snr|signal|bat|batt|battery|price"
         "|cost|tariff|yesterday|period|brightness|dimmer|position|button|action|relay|input|motion"
         "|occupancy|contact|move|moving|still|set|command|cmnd|satellites|sats|[hvp]dop|accuracy"
-        "|course|track|cog|trend|lat|latitude|lon|lng|longitude|year|month|hour|minute|second",
+        "|course|track|cog|trend|lat|latitude|lon|lng|longitude|year|month|^day$|hour|minute|second",
         PASS,
     ),
     ("setpoint|target|setting|min|max|peak|rate|gust|delta|change", SWITCHING),
     ("wind (dir|direction|deg|bearing)|winddir|heading|bearing|azimuth|compass", Meaning("angle")),
-    ("temp|temperature|temp[cf]|t [cf]|dew ?point|celsius|fahrenheit", TEMPERATURE),
+    ("temp|temperatur[ea]?|temp[cf]|t [cf]|dew ?point|celsius|fahrenheit", TEMPERATURE),
     ("hum|humi|humid|humidity|rh", HUMIDITY),
     ("pressure|press|baro|barometer|hpa|moisture|ph|weight|distance|depth", SMOOTH),
     ("(water|tank|fuel|oil) level", SMOOTH),
@@ -89,3 +89,9 @@ def longitude_key(key: str, siblings: dict[str, object]) -> str | None:
         return None
     wanted = {f"{match[1]}{word}{match[3]}" for word in _LONGITUDES[match[2]]}
     return next((sibling for sibling in siblings if sibling.lower() in wanted), None)
+
+
+def is_paired_longitude(key: str, siblings: dict[str, object]) -> bool:
+    if "lon" not in key.lower() and "lng" not in key.lower():
+        return False
+    return any(longitude_key(sibling, siblings) == key for sibling in siblings)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edge_agent.formats.message import Body, Message
-from edge_agent.formats.names import longitude_key
+from edge_agent.formats.names import is_paired_longitude, longitude_key
 from edge_agent.formats.text import parse_number
 from edge_agent.methods import open_channel
 from edge_agent.pipeline.rules import Rules
@@ -70,6 +70,8 @@ class FieldOpener:
         self, message: Message, name: str, holder: Any, key: Any, named_range: bool = True
     ) -> Field | None:
         """None if the field is to pass untouched."""
+        if type(holder) is dict and is_paired_longitude(key, holder):
+            return None  # Its latitude answers for both.
         lon_key = longitude_key(key, holder) if type(holder) is dict else None
         if lon_key:
             name = name[: len(name) - len(key)] + position_name(key)

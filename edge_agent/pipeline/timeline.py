@@ -59,7 +59,9 @@ class Timeline:
             return self._place_recorded(own_s, lateness_s)
         doubt = None if own_s is None else self._doubt(own_s, clock, lateness_s)
         if own_s is not None and not doubt:
-            placed = self._follow(own_s, rebase=self._doubted > 0 or self._own_s is None)
+            if self._doubted:
+                self._resume(own_s, max(self._newest_s, clock.steady_s + self.lead_s))
+            placed = self._follow(own_s)
             if placed.repair_s == self._newest_s:
                 self.lead_s, self._own_at_s = placed.repair_s - clock.steady_s, clock.steady_s
             return placed
@@ -103,17 +105,20 @@ class Timeline:
             return Placed(self._newest_s, self._newest_s - self._shift_s, False, own_s is not None)
         if self._own_s is not None and self._runs_late(own_s - self._own_s, lateness_s):
             self._shift_s = self._newest_s + self._step_s - own_s
-        return self._follow(own_s, rebase=self._own_s is None)
+        if self._own_s is None and self._newest_s > -math.inf:
+            self._resume(own_s, self._newest_s + self._step_s)
+        return self._follow(own_s)
 
     def _runs_late(self, step_s: float, lateness_s: float) -> bool:
         self._late = self._late + 1 if step_s < -lateness_s else 0
         return self._late > LATE_RUN
 
-    def _follow(self, own_s: float, *, rebase: bool) -> Placed:
-        if rebase and self._newest_s > -math.inf:
-            gap_s = own_s + self._shift_s - self._newest_s
-            if self._own_s is None or gap_s <= 0:
-                self._shift_s = self._newest_s + self._step_s - own_s
+    def _resume(self, own_s: float, at_s: float) -> None:
+        """Take up the device's clock at `at_s`, unless it simply goes on from where it was left."""
+        if self._own_s is None or own_s + self._shift_s <= self._newest_s:
+            self._shift_s = at_s - own_s
+
+    def _follow(self, own_s: float) -> Placed:
         repair_s = own_s + self._shift_s
         if repair_s >= self._newest_s:
             if self._own_s is not None and 0 < own_s - self._own_s < JUMP_S:

@@ -23,8 +23,9 @@ def expected(what: str, value: object) -> ValueError:
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(word.strip().lower().replace("-", "_"), known, n=1)
-    return f'did you mean "{close[0]}"?' if close else f"choose from {', '.join(known)}"
+    by_lower = {each.lower(): each for each in known}
+    close = difflib.get_close_matches(word.strip().lower().replace("-", "_"), by_lower, n=1)
+    return f'did you mean "{by_lower[close[0]]}"?' if close else f"choose from {', '.join(known)}"
 
 
 def check_table(

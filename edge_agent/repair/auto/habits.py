@@ -77,7 +77,7 @@ class Habits:
 
     def widen(self, course: Course, ahead: Sequence[float]) -> Course:
         """The course, at least as volatile as the readings ahead are, errors aside."""
-        steps = sorted(map(abs, map(sub, ahead, [course[1], *ahead])))
+        steps = sorted(map(abs, map(sub, [*ahead, course[1]], [course[1], *ahead])))
         calmer = steps[(len(steps) - 1) // 3]  # In noise, about half the mean step.
         return (*course[:3], max(course[3], 2 * calmer))
 

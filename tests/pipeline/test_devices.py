@@ -1,0 +1,126 @@
+"""Which fields are repaired, whose they are, and when a message may leave."""
+
+import pytest
+from flow import Flow, bodies, repairs, rule
+from signals import calm
+
+SPIKY = [*calm(20, 20), 85.0, *calm(20, 5)]
+
+
+def test_in_json_an_unknown_number_passes_until_it_is_configured():
+    payloads = [{"temp": v, "foo": v} for v in SPIKY]
+
+    assert repairs(Flow().all(*payloads)) == {20: {"temp": 85}}
+    assert repairs(Flow(rule("foo")).all(*payloads)) == {20: {"temp": 85, "foo": 85}}
+
+
+def test_in_a_line_an_unknown_number_is_smooth():
+    assert repairs(Flow().all(*(f"foo:{v}" for v in SPIKY))) == {20: {"foo": 85}}
+
+
+def test_a_later_rule_overrides_an_earlier_one_where_it_applies():
+    flow = Flow(rule("temp*", range=[0, 50]), rule("TEMP", "a/+", kind="pass", range=[0, 99]))
+
+    assert repairs(flow.all(*({"x": {"temp": v}} for v in SPIKY), topic="a/b")) == {}
+    assert repairs(flow.all({"x": {"temp": 85}}, topic="b/b")) == {0: {"x.temp": 85}}
+
+
+def test_a_wildcard_rule_leaves_identifiers_alone():
+    payloads = [{"linkquality": v, "foo": v} for v in SPIKY]
+
+    assert repairs(Flow(rule("*", kind="smooth")).all(*payloads))[20].keys() >= {"foo"}
+    assert repairs(Flow(rule("*", max_delay=60)).all(*payloads)) == {}
+
+
+def test_devices_that_share_a_topic_are_kept_apart():
+    indoors = [{"model": "TH", "id": 1, "temperature_C": v} for v in calm(20, 20)]
+    outdoors = {"model": "TH", "id": 2, "temperature_C": -5.0}
+
+    assert repairs(Flow().all(*indoors, outdoors, *indoors, topic="rtl_433/events")) == {}
+
+
+def test_a_lat_lon_pair_is_one_position():
+    fixes = [{"lon": round(11 + i / 1e4, 4), "lat": 48 + 0.01 * (i == 30)} for i in range(40)]
+
+    messages = Flow(rule("l??")).all(*fixes, every=1)
+
+    assert repairs(messages) == {30: {"position": [48.01, 11.003]}}
+    assert bodies(messages)[30] == {"lon": 11.003, "lat": 48.0}
+
+
+def test_a_named_range_gives_way_to_a_field_in_another_unit():
+    messages = Flow().all(*({"humidity": 4500 + i} for i in range(9)))
+
+    assert [each["humidity"] for each in messages] == [None] * 3 + list(range(4503, 4509))
+
+
+def test_a_message_waits_whole_for_its_suspect_and_holds_up_no_other_device():
+    flow = Flow()
+    flow.send(*({"temp": v, "hum": 40} for v in SPIKY[:20]), topic="a")
+
+    assert flow.send({"temp": 85, "hum": 41}, topic="a") == []
+    assert bodies(flow.send({"temp": 5}, topic="b", every=1)) == [{"temp": 5}]
+    assert [each["hum"] for each in flow.send({"temp": 20, "hum": 42}, topic="a")] == [41, 42]
+
+
+def test_silence_releases_a_suspect_after_three_usual_intervals():
+    flow = Flow()
+    flow.send(*SPIKY[:21])
+
+    assert flow.wait(29.9) == []
+    assert [(each["value"], each["qc"]["flags"]) for each in flow.wait(0.2)] == [
+        (85, ["unconfirmed"])
+    ]
+
+
+@pytest.mark.parametrize("event", [{"contact": False}, {"state": "ON"}, {"action": "single"}])
+def test_an_event_never_waits(event):
+    flow = Flow()
+    flow.send(*({"temp": v, "contact": True, "state": "OFF"} for v in SPIKY[:21]), topic="a")
+
+    assert len(flow.send({"temp": 85, **event}, topic="a", every=1)) == 2
+
+
+def test_offline_does_not_overtake_a_held_reading():
+    flow = Flow()
+    flow.send(*SPIKY[:21], topic="a")
+
+    held, passed = flow.send("offline", topic="a", every=1)
+
+    assert (held["value"], passed) == (85, b"offline")
+
+
+def test_a_retained_message_neither_teaches_nor_confirms():
+    flow = Flow()
+    retained = flow.send(*[85.0] * 9, topic="a", retain=True, stale=True)
+
+    assert repairs(retained) == {}
+    assert repairs(flow.all(*SPIKY, topic="a")) == {20: {"value": 85}}
+
+
+def test_the_idlest_device_is_evicted_and_its_held_reading_is_not_lost():
+    flow = Flow(pipeline={"max_channels": 3})
+    out = flow.send(*SPIKY[:21], topic="idle")
+    for n in range(9):
+        out += flow.send(n, topic=f"busy/{n}", every=0.1)
+
+    assert len(out) == 30
+    assert (len(list(flow.pipeline.fields())), flow.counters.evicted) == (3, 7)
+
+
+def test_what_was_learned_serves_the_next_run():
+    first = Flow()
+    first.all(*SPIKY[:20], topic="a")
+
+    second = Flow(pipeline={"learned": list(first.pipeline.learned())})
+
+    assert repairs(second.all(85.0, 20.0, 20.1, topic="a", every=0.5)) == {0: {"value": 85}}
+
+
+def test_damaged_learning_is_reported_and_begun_again(caplog):
+    state = '{"kind": "smooth", "method": "auto", "channel": {"usual_s": 1, "method": {"x": 1}}}'
+
+    flow = Flow(pipeline={"learned": [(("a", "", "value"), state)]})
+
+    assert repairs(flow.all(*SPIKY, topic="a")) == {20: {"value": 85}}
+    assert "learning afresh" in caplog.text
