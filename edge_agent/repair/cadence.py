@@ -22,7 +22,7 @@ class Cadence:
         self._update_at = 0
 
     def observe(self, interval_s: float) -> None:
-        if interval_s <= 0:
+        if interval_s <= 0.0:
             return
         self._fresh.append(interval_s)
         if len(self._fresh) >= self._update_at:

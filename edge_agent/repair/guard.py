@@ -34,10 +34,21 @@ class Guard(Protocol[V]):
 
 
 class NumberGuard:
-    __slots__ = ("_breaches", "_bridged", "_good", "_limits", "_past", "_settings")
+    __slots__ = (
+        "_breaches",
+        "_bridged",
+        "_good",
+        "_high",
+        "_invalid",
+        "_limits",
+        "_low",
+        "_past",
+        "_settings",
+    )
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._invalid = settings, settings.invalid
+        self._low, self._high = (float(max(-LARGEST, min(end, LARGEST))) for end in settings.range)
         self._limits = settings.constraints if settings.kind != "pass" else None
         self._good: Sample[float] | None = None
         self._bridged = 0
@@ -45,12 +56,11 @@ class NumberGuard:
         self._breaches = 0
 
     def fault(self, raw: float) -> Reason | None:
-        low, high = self._settings.range
-        if not -LARGEST < raw < LARGEST:
+        if self._low <= raw <= self._high and raw not in self._invalid:
+            return None
+        if not -LARGEST <= raw <= LARGEST:
             return "not_a_number"
-        if raw in self._settings.invalid:
-            return "invalid"
-        return None if low <= raw <= high else "range"
+        return "invalid" if raw in self._invalid else "range"
 
     def finish(self, sample: Sample[float], usual_s: float) -> None:
         measured = not sample.withheld

@@ -92,7 +92,7 @@ class Habits:
         """
         then, last, speed, volatility = course
         gap, step, scale = beat - then, value - last, volatility + self._floor
-        if gap == 1:
+        if gap == 1.0:
             miss = abs(step - self.momentum * speed)
             return (
                 miss / scale,
@@ -100,9 +100,9 @@ class Habits:
                 (beat, value, step, volatility + self._weight * (miss - volatility)),
             )
         # A random walk spreads as the root of the gap, and a trend in proportion to it.
-        trend = max(0.0, self.momentum)
-        spread = gap ** ((1 + trend) / 2)
-        miss = abs(step - self.momentum * speed * (1 + trend * (gap - 1))) / spread
+        trend = self.momentum if self.momentum > 0.0 else 0.0
+        spread = gap ** (0.5 + 0.5 * trend)
+        miss = abs(step - self.momentum * speed * (1.0 + trend * (gap - 1.0))) / spread
         volatility += self._weight * (miss - volatility)
         return miss / scale, scale * spread, (beat, value, step / gap, volatility)
 

@@ -29,7 +29,7 @@ MOST_RATE = 0.1
 SUSPECT = 4.5  # The surprise that makes a reading wait, at the prior rate.
 WARINESS = 0.25  # It falls as this power of the rate: to 2 when one reading in 20 is wrong.
 OCTAVES = 64  # Of an error's size. Sizes further apart than that share a bin, and rarely meet.
-LEAST_ERROR = 1  # In scales. Added to the size, since a smaller error cannot be told.
+LEAST_ERROR = 1.0  # In scales. Added to the size, since a smaller error cannot be told.
 SIZE_FORGETTING = 0.02
 ANY_SIZE = 0.25  # The share of errors in any one octave, before any has been seen.
 PRIOR_ERRORS = 5
@@ -53,8 +53,8 @@ class SpeedChanges:
 
     def density(self, surprise: float) -> float:
         """Interpolated between bins, or the steps of a quantised sensor would fall on cliffs."""
-        known, position = self._densities, 2 * math.log2(1 + surprise) - 0.5
-        if position <= 0:
+        known, position = self._densities, 2.0 * math.log2(1.0 + surprise) - 0.5
+        if position <= 0.0:
             return known[0] or self._work_out(0)
         if position >= BINS - 1:
             return (known[-1] or self._work_out(BINS - 1)) * (EDGES[-2] / surprise) ** 2

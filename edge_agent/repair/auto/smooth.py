@@ -23,7 +23,7 @@ from edge_agent.repair.settings import Settings
 
 FLICKER = 1.3  # In grains. A step of one resolution is never an error, however rare.
 LEVELS = 6  # Recent values, to tell the sensor's precision by.
-OUTAGE_BEATS = 8
+OUTAGE_BEATS = 8.0
 RESTART_BEATS = 100  # The gap assumed since the reading that was saved.
 MOST_BEATS = 1e6  # A longer gap tells no less.
 
@@ -50,7 +50,7 @@ class Smooth(Method[float]):
     def push(self, sample: Sample[float], usual_s: float) -> None:
         elapsed_s = sample.time_s - self._newest_s
         self._newest_s, self._usual_s = sample.time_s, usual_s
-        beats = 1 if elapsed_s <= usual_s else self._beats(elapsed_s)
+        beats = 1.0 if elapsed_s <= usual_s else self._beats(elapsed_s)
         while beats > OUTAGE_BEATS and self._held:  # What follows an outage bears no witness.
             self._carry_out(self._hear(final=True) or KEEP)
         self._beat += beats
@@ -91,17 +91,18 @@ class Smooth(Method[float]):
         """Accept the next reading as it is."""
         value = self.unwind(sample.raw, course[1])
         surprise, _, onward = self._habits.follow(course, beat, value)
+        step = value - course[1]
         if if_it_fits:
             doubt = surprise
             if beat - course[0] > OUTAGE_BEATS:  # A sensor that has just woken often lies.
                 doubt = self._habits.follow(course, course[0] + OUTAGE_BEATS, value)[0]
-            if doubt > self._errors.suspect and not self._is_flicker(value - course[1]):
+            if doubt > self._errors.suspect and not self._is_flicker(step):
                 return False
             if self._stated and self._breaks_stated(course, Point(beat, value)):
                 return False
         self._course, self._kept_s, sample.decided = onward, sample.time_s, True
-        if value != course[1]:
-            self._moves.append(abs(value - course[1]))
+        if step:
+            self._moves.append(abs(step))
             self._levels.append(sample.raw)
         self._speeds.append(onward[2])
         self._surprises.append(surprise)
@@ -169,6 +170,8 @@ class Smooth(Method[float]):
 
     def _between(self, start: float, end: float, share: float) -> float:
         """The likeliest value, not the edge of what the limits allow, which would leave a stump."""
+        if start == end:
+            return end
         estimate = start + share * (self.unwind(end, start) - start)
         neighbours = [*self._levels, end]
         snapped = snap(self.wind(estimate, neighbours), neighbours, self._settings.resolution)

@@ -63,7 +63,7 @@ class Stories:
     def _go_on_wrong(self, new_fault: float, course: Course, step: float) -> tuple[float, Course]:
         """A reading that the same fault has shifted still shows how the true signal moves."""
         beat, value, speed, volatility = course
-        surprise, scale, onward = self._habits.follow((0, 0, 0, volatility), 1, step)
+        surprise, scale, onward = self._habits.follow((0.0, 0.0, 0.0, volatility), 1.0, step)
         same_fault = SAME_FAULT * self._changes.density(surprise) / scale
         if same_fault > new_fault:
             foreseen = max(0.0, self._habits.momentum) ** 2 * speed
