@@ -37,11 +37,12 @@ class Agent:
     def __init__(self, config: Config, load: Callable[[], Config]) -> None:
         """`load` reads the config again, on SIGHUP."""
         self._config, self._load = config, load
-        self._signals: set[int] = set()
+        self._must_reload = False
+        self._stop_by_s = math.inf
         self._poller, self._notifier, self._counters = Poller(), Notifier(), Counters()
         signal.set_wakeup_fd(self._poller.wake_fd, warn_on_full_buffer=False)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda number, _: self._signals.add(number))
+            signal.signal(number, self._on_signal)
 
         # A filter between two pipes keeps nothing unless asked, so that many can run at once.
         folder = config.state_dir or (default_directory() if config.output.broker else None)
@@ -71,14 +72,24 @@ class Agent:
         self._report()
         self._notifier.send("READY=1")
         try:
-            while not self._signals - {signal.SIGHUP} and not self._is_finished():
-                if signal.SIGHUP in self._signals:
-                    self._signals.discard(signal.SIGHUP)
+            while self._stop_by_s == math.inf and not self._is_finished():
+                if self._must_reload:
+                    self._must_reload = False
                     self._reload()
                 self._poller.wait(self._deadline_s())
                 self._step()
         finally:
             self._stop()
+
+    def _on_signal(self, number: int, _: object) -> None:
+        if number == signal.SIGHUP:
+            self._must_reload = True
+        else:
+            self._hurry()
+
+    def _hurry(self) -> None:
+        """What the broker has not taken within a short time is to be stored instead."""
+        self._stop_by_s = min(self._stop_by_s, clock.steady() + DRAIN_S)
 
     def _is_finished(self) -> bool:
         return all(source.ended for source in self._sources.values())
@@ -234,8 +245,8 @@ class Agent:
 
     def _stop(self) -> None:
         self._notifier.send("STOPPING=1")
-        # With its input at an end the agent is in no hurry. Told to stop, it stores the rest.
-        until_s = math.inf if self._is_finished() else clock.steady() + DRAIN_S
+        if not self._is_finished():
+            self._hurry()
         try:
             self._close_sources(list(self._sources))
             self._emit(self._pipeline.flush())
@@ -243,7 +254,7 @@ class Agent:
             self._sequence.close()
             if self._recorder:
                 self._recorder.close()
-            self._output.close(until_s)
+            self._output.close(lambda: self._stop_by_s)
         if self._state:
             self._state.save_learned(self._pipeline.learned())
         log.info("stopped: %s", status_line(self._status_now()))

@@ -172,10 +172,12 @@ class Outbox:
             self._retry_s, self._tidy_s, self.problem = 0.0, math.inf, None
 
     def _write(self, *, with_new: bool) -> None:
-        """Were every erasing to write what is in flight, each write would cause the next."""
+        """Erase what has been answered. What is merely in flight is not stored along the way,
+        since its answer would call for another write, and so on for ever."""
         unanswered = next(iter(self._sent), self._ready[0].id if self._ready else None)
         done_id = self._taken_id if unanswered is None else unanswered - 1
         is_spent = self._stored_id <= done_id or not (self._on_disk or unanswered)
+        # A spent file is kept only if it is about to be used again, and the disk has room.
         if self._stored_id and is_spent and (self._retry_s or not with_new):
             self._store.remove()
             self._stored_id = 0

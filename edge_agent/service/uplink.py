@@ -67,7 +67,7 @@ class StandardOutput:
     def announce(self) -> None:
         """A status would be mistaken for a reading here."""
 
-    def close(self, until_s: float) -> None:
+    def close(self, until_s: Callable[[], float]) -> None:
         self.service(clock.steady())
 
 
@@ -186,15 +186,16 @@ class BrokerOutput:
             self._careful_until = max(self._careful_until, unanswered[-1].id)
         self._outbox.rewind()
 
-    def close(self, until_s: float) -> None:
-        """Send while the broker keeps answering, until `until_s`. Then store what is left."""
+    def close(self, until_s: Callable[[], float]) -> None:
+        """Send while the broker keeps answering, until a time that a signal may bring forward.
+        Then store what is left."""
         try:
             queued, quiet_s = self.queued, clock.steady() + DRAIN_S
-            while clock.steady() < min(until_s, quiet_s):
+            while clock.steady() < min(until_s(), quiet_s):
                 self.service(clock.steady())
                 if not self.queued or self._sink.health.problem:
                     break
-                self._poller.wait(min(self.deadline_s, until_s, quiet_s))
+                self._poller.wait(min(self.deadline_s, until_s(), quiet_s))
                 if self.queued < queued:
                     queued, quiet_s = self.queued, clock.steady() + DRAIN_S
             self._hang_up(clock.steady() + DRAIN_S / 2)

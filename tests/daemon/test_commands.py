@@ -106,11 +106,11 @@ def test_a_probe_names_each_cause_of_failure(rig, configure, port):
     broker = rig.broker(users={"pi": "secret"})
     config = configure(port.path, broker.url, tables=f'[[input]]\nfrom = "{rig.folder}/absent"\n')
 
-    done = edge_agent("check", "-c", config, "--probe", 1.5)
+    done = edge_agent("check", "-c", config, "--probe", 2)
 
     assert done.returncode == 69
     assert done.stdout.count("\nFAIL") == 3
-    for cause in ("connected, but nothing came in 1.5 s", "no such device", "check username"):
+    for cause in ("connected, but nothing came in 2 s", "no such device", "check username"):
         assert cause in done.stdout
 
 

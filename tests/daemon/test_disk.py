@@ -3,6 +3,7 @@
 import json
 import resource
 import sys
+from pathlib import Path
 
 from rig import edge_agent, numbers, once, readings, stored, wait_for
 
@@ -33,9 +34,9 @@ def test_no_reading_is_written_while_the_broker_keeps_up(rig, agent, broker, por
     for start in range(0, 1000, 20):
         port.write(*readings(start, start + 20))
         out.wait(start + 20)
+        assert not list(rig.state_dir.glob("outbox*"))
 
-    assert sorted(path.name for path in rig.state_dir.iterdir()) == ["sequence"]
-    assert daemon.proc("io", "write_bytes") < 100 * 1000  # The readings alone are more.
+    assert "sqlite" not in Path(f"/proc/{daemon.pid}/maps").read_text()  # It was never even loaded.
 
 
 def test_on_a_full_disk_readings_wait_in_memory(agent, port, link, out, status):
