@@ -58,7 +58,7 @@ class Subject:
             for _ in range(BURST):
                 self.publish(topics, time=START_S + INTERVAL_S * (self.sent // topics))
             if answered:  # But for the few that the repair may hold.
-                wait_for(lambda: self.heard() >= self.sent - topics * 5, "the burst")
+                wait_for(lambda: self.heard() >= self.sent - BURST // 2, "the burst")
             self.client.publish("pace", b"")
 
     def heard(self):
