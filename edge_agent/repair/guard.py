@@ -7,6 +7,7 @@ the way out, to make stated limits hold between published values whatever the me
 from collections.abc import Sequence
 from typing import Protocol
 
+from edge_agent.repair.cadence import LEAST_SILENCE_S
 from edge_agent.repair.constraints import ANYTHING, Interval, Point, remember
 from edge_agent.repair.grid import tidy
 from edge_agent.repair.sample import Reason, Sample, V
@@ -78,7 +79,7 @@ class NumberGuard:
         self._bridged += 1
         if good is None or self._bridged > BRIDGED_SAMPLES or self._settings.kind == "pass":
             return
-        if sample.time_s - good.time_s <= BRIDGED_INTERVALS * usual_s:
+        if sample.time_s - good.time_s <= max(BRIDGED_INTERVALS * usual_s, LEAST_SILENCE_S):
             sample.value, sample.withheld = good.value, False
 
     def _enforce(self, sample: Sample[float]) -> None:

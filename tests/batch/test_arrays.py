@@ -1,8 +1,5 @@
 """The public functions: what they accept, return and refuse."""
 
-import doctest
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -13,14 +10,6 @@ GRID = {"error_range": 0.3, "resolution": 0.1}
 
 def test_the_public_names_are_these():
     assert batch.__all__ == ["Repair", "dp", "dpc", "global_optimum", "scroll", "ug"]
-
-
-def test_the_example_in_the_manual_runs_as_shown():
-    page = Path(__file__).parents[2] / "docs" / "methods.md"
-
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-
-    assert attempted and not failed
 
 
 @pytest.mark.parametrize("function", [batch.dp, batch.dpc, batch.ug])

@@ -68,6 +68,13 @@ def test_a_reset_passes_with_a_flag(after):
     assert [(i, r.flags) for i, r in enumerate(readings) if r.flags] == [(40, ("reset",))]
 
 
+@pytest.mark.parametrize(
+    ("after", "repaired"), [(meter(0, 3), 0), (meter(9000, 3), 0), ([0] * 3, 3)]
+)
+def test_at_the_end_of_a_stream_a_new_total_is_believed_only_if_it_counts_on(after, repaired):
+    assert len(changes([*meter(1500), *after], kind="counter")) == repaired
+
+
 def test_the_total_stands_still_until_a_restarted_meter_has_caught_up():
     repaired = changes([*meter(1500), *meter(1502.9)], kind="counter")
 

@@ -1,5 +1,6 @@
 """Files as version 1 wrote them. Every later release must read these, so never regenerate them."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -10,7 +11,9 @@ import pytest
 
 from edge_agent.capture import read_capture
 from edge_agent.errors import Failure
+from edge_agent.methods import open_channel
 from edge_agent.pipeline import Counters
+from edge_agent.repair.settings import Settings
 from edge_agent.service.outbox import Outbox
 from edge_agent.service.sequence import Sequence
 from edge_agent.service.state import StateDirectory
@@ -74,3 +77,17 @@ def test_files_of_a_later_version_are_kept_and_never_misread(folder, caplog):
 
     assert caplog.text.count("from a newer edge-agent") == 2
     assert len(list(folder.glob("*.damaged-1"))) == 2
+
+
+def test_each_kind_and_method_takes_up_all_that_it_had_learned(folder):
+    (folder / "channels.jsonl").replace(folder / "learned.jsonl")
+    learned = StateDirectory(folder).load_learned()
+
+    for _, text in learned:
+        saved = json.loads(text)
+        channel = open_channel(Settings(saved["kind"], saved["method"]))
+        channel.restore(saved["channel"])
+
+        assert saved["channel"]["method"]
+        assert json.loads(json.dumps(channel.state())) == saved["channel"]
+    assert len(learned) == 8

@@ -43,7 +43,9 @@ class Counter(LastGood):
         is_setback = good - value <= min(SETBACK * abs(good), PLAUSIBLE * self._limit(good))
         return is_setback or any(each >= good for each in later)
 
-    def is_plausible(self, value: float, good: float) -> bool:
+    def is_plausible(self, value: float, good: float, later: Sequence[float]) -> bool:
+        if len(later) > 1 and value < later[0] < later[1]:  # The meter is counting on from there.
+            return True
         return value > good and (not self._leap or value - good <= PLAUSIBLE * self._leap)
 
     def accept(self, sample: Sample[float]) -> None:

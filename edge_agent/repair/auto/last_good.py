@@ -28,7 +28,7 @@ class LastGood(Method[float]):
         """Whether a doubtful value is disproved."""
         raise NotImplementedError
 
-    def is_plausible(self, value: float, good: float) -> bool:
+    def is_plausible(self, value: float, good: float, later: Sequence[float]) -> bool:
         """Whether a doubtful value may go out as it is, if nothing more can be learned in time."""
         return False
 
@@ -58,7 +58,7 @@ class LastGood(Method[float]):
                 if not hurry:
                     return False
                 sample.flag("unconfirmed")
-                if not self.is_plausible(sample.raw, good):
+                if not self.is_plausible(sample.raw, good, later):
                     sample.repair(good, reason)
                     self._witnesses += 1
                     return True
