@@ -1,4 +1,8 @@
-"""Home Assistant's MQTT discovery, for the repaired fields and the agent's own health."""
+"""Home Assistant's MQTT discovery, for the repaired fields and the agent's own health.
+
+A topic may also carry other devices, other fields and words such as "offline". For those a
+sensor's template comes out empty and a tracker's as `{}`, which leave the entity as it was.
+"""
 
 import json
 import re
@@ -9,10 +13,32 @@ from edge_agent import __version__
 from edge_agent.config import Config
 from edge_agent.formats.encoder import to_json
 from edge_agent.formats.message import Body, Cell, Message, Result
-from edge_agent.formats.names import meaning_of
 from edge_agent.formats.objects import device_keys
 
 HEALTH = ("received", "modified", "withheld", "unreadable", "queued", "dropped")
+
+# A wrong unit would be converted and kept in Home Assistant's statistics, so a field gets one only
+# where its name or its format states it. Each row is a name's pattern, a device class and a unit.
+_NAMED_UNITS = (
+    (r"(temp|temperature|dew_?point)(\.t|_)?c", "temperature", "°C"),
+    (r"(temp|temperature|dew_?point)(\.t|_)?f", "temperature", "°F"),
+    (r"humidity", "humidity", "%"),
+    (r"pressure_hpa", "pressure", "hPa"),
+    (r"pressure_kpa", "pressure", "kPa"),
+    (r"rain_mm", "precipitation", "mm"),
+    (r"wind_\w+_km_h", "wind_speed", "km/h"),
+    (r"wind_\w+_m_s", "wind_speed", "m/s"),
+    (r"power_w", "power", "W"),
+    (r"energy_kwh", "energy", "kWh"),
+)
+_FIX_UNITS = {"speed": ("speed", "m/s"), "alt": ("distance", "m")}
+_TASMOTA_UNITS = {
+    "ENERGY.Total": ("energy", "kWh"),
+    "ENERGY.Today": ("energy", "kWh"),
+    "ENERGY.Power": ("power", "W"),
+    "ENERGY.Voltage": ("voltage", "V"),
+    "ENERGY.Current": ("current", "A"),
+}
 
 
 class Discovery:
@@ -22,57 +48,40 @@ class Discovery:
         self._config = config
         self._node = _slug(f"edge_agent_{config.name}")
         self._described: set[int] = set()
+        self._health_is_due = bool(config.output.status_topic)
 
     def forget(self) -> None:
         self._described.clear()
+        self._health_is_due = bool(self._config.output.status_topic)
 
     def describe(self, result: Result) -> Iterator[tuple[str, bytes]]:
         """The retained messages that Home Assistant still needs to understand this result."""
+        if self._health_is_due:
+            self._health_is_due = False
+            yield from self._health()
         message = result.message
         for cell in result.cells:
             key = hash((message.topic, message.device, cell.name))
             if key not in self._described and len(self._described) < self._config.max_channels:
-                if not self._described:
-                    yield from self._health()
                 self._described.add(key)
                 yield self._field(message, cell)
 
     def _field(self, message: Message, cell: Cell) -> tuple[str, bytes]:
         output = self._config.output
-        topic, source = (
-            f"{output.prefix}/{message.topic}",
-            f"{message.topic} {message.device}".strip(),
-        )
-        holder = "value_json" + "".join(map(_subscript, _path_to(cell.holder, message.body) or ()))
-        values = [holder + _subscript(key) for key in cell.keys]
-        # A template that comes out empty leaves the entity as it was.
-        mine = [f"{values[0]} is defined"] + [
-            f"value_json{_subscript(key)} == {json.dumps(message.body[key])}"
-            for key in (device_keys(message.body) if not message.series else ())
-        ]
-        if message.series:
-            mine.append(f"value_json.measurement == {json.dumps(message.series.measurement)}")
-            mine.append(f"value_json.tags == {json.dumps(message.series.tags)}")
+        topic = f"{output.prefix}/{message.topic}"
+        source = f"{message.topic} {message.device}".strip()
+        is_there, values = _locate(message, cell)
         if len(values) == 2:
-            component, place = (
-                "device_tracker",
-                f'{{"latitude": {values[0]}, "longitude": {values[1]}}}',
-            )
-            template = _when([*mine, f"{values[0]} is not none"], f"{place} | tojson")
+            component = "device_tracker"
+            template = _place_template(is_there, *values)
             entity = {"json_attributes_topic": topic, "json_attributes_template": template}
         else:
-            is_bare = output.bare and message.form == "bare"
-            meaning = meaning_of(cell.name, message.topic)
-            component, entity = (
-                "sensor",
-                {
-                    "state_topic": topic,
-                    "value_template": "{{ value_json }}" if is_bare else _when(mine, values[0]),
-                    "state_class": "total_increasing"
-                    if meaning and meaning.kind == "counter"
-                    else "measurement",
-                },
-            )
+            component = "sensor"
+            if output.bare and message.form == "bare":
+                is_there, values = ["(value == 'null' or is_number(value))"], ["value"]
+            template = _when(is_there, f"{values[0]} if is_number({values[0]}) else none")
+            entity = {"state_topic": topic, "value_template": template}
+            entity |= self._quantity(message, cell.name)
         device = {
             "identifiers": [f"{self._node}_{_slug(source)}"],
             "name": f"{source} (cleaned)",
@@ -80,20 +89,37 @@ class Discovery:
         }
         return self._entity(component, f"{source} {cell.name}", cell.name, device, entity)
 
+    def _quantity(self, message: Message, name: str) -> dict[str, str]:
+        """Always a unit or a state class: either one makes Home Assistant ignore an empty state."""
+        settings = self._config.rules.choose(message, name)
+        kind = settings.kind if settings else "pass"
+        if kind == "angle":  # As a measurement, the mean of 359 and 1 would be 180.
+            return {"unit_of_measurement": "°"}
+        keys = {"state_class": "total_increasing" if kind == "counter" else "measurement"}
+        if stated := _stated_unit(message, name):
+            device_class, keys["unit_of_measurement"] = stated
+            if (device_class in ("energy", "precipitation")) == (kind == "counter"):
+                keys["device_class"] = device_class
+        return keys
+
     def _health(self) -> Iterator[tuple[str, bytes]]:
-        status_topic = self._config.output.status_topic
         name = f"edge-agent {self._config.name}"
         device = {"identifiers": [self._node], "name": name, "sw_version": __version__}
-        for counter in HEALTH if status_topic else ():
+        shared = {"state_topic": self._config.output.status_topic, "entity_category": "diagnostic"}
+        for counter in HEALTH:
+            value = f"value_json.{counter}"  # The last will has no counters.
             entity = {
-                "state_topic": status_topic,
-                "value_template": _when(
-                    [f"value_json.{counter} is defined"], f"value_json.{counter}"
-                ),
+                "value_template": _when([f"{value} is defined"], value),
                 "state_class": "measurement" if counter == "queued" else "total_increasing",
-                "entity_category": "diagnostic",
             }
-            yield self._entity("sensor", counter, counter, device, entity)
+            yield self._entity("sensor", counter, counter, device, shared | entity)
+        entity = {
+            "value_template": "{{ 'ON' if value_json.get('problems') else 'OFF' }}",
+            "device_class": "problem",
+            "json_attributes_topic": shared["state_topic"],
+            "json_attributes_template": "{{ value_json.get('problems', {}) | tojson }}",
+        }
+        yield self._entity("binary_sensor", "problem", "problem", device, shared | entity)
 
     def _entity(
         self, component: str, key: str, name: str, device: Body, entity: Body
@@ -118,13 +144,49 @@ def _slug(text: str) -> str:
     return plain if plain == text else f"{plain}_{zlib.crc32(ascii(text).encode()):08x}"
 
 
-def _subscript(key: object) -> str:
-    """As a quoted literal, a name from a payload cannot become part of the template's code."""
-    return f"[{json.dumps(key)}]"
+def _stated_unit(message: Message, name: str) -> tuple[str, str] | None:
+    """The device class and the unit."""
+    if message.form == "fix":
+        return _FIX_UNITS.get(name)
+    if name.endswith((".Temperature", ".DewPoint")) and message.body.get("TempUnit") in ("C", "F"):
+        return "temperature", f"°{message.body['TempUnit']}"
+    if name.endswith(".Pressure") and message.body.get("PressureUnit") in ("hPa", "mmHg"):
+        return "pressure", message.body["PressureUnit"]
+    for pattern, device_class, unit in _NAMED_UNITS:
+        if re.fullmatch(rf"(.*\.)?{pattern}", name, re.IGNORECASE):
+            return device_class, unit
+    return _TASMOTA_UNITS.get(name)
 
 
-def _when(conditions: list[str], expression: str) -> str:
-    return f"{{% if {' and '.join(conditions)} %}}{{{{ {expression} }}}}{{% endif %}}"
+def _locate(message: Message, cell: Cell) -> tuple[list[str], list[str]]:
+    """The conditions under which a payload holds this cell, and an expression for each value."""
+    holder, conditions = "value_json", ["value_json is defined", "value_json is mapping"]
+    if message.series:
+        sender = {"measurement": message.series.measurement, "tags": message.series.tags}
+    else:
+        sender = {key: message.body[key] for key in device_keys(message.body)}
+    conditions += [f"{holder}.get({_literal(key)}) == {_literal(sender[key])}" for key in sender]
+    for key in _path_to(cell.holder, message.body) or ():
+        holder += f"[{_literal(key)}]"
+        conditions.append(f"{holder} is defined")
+    values = [f"{holder}[{_literal(key)}]" for key in cell.keys]
+    return conditions + [f"{value} is defined" for value in values], values
+
+
+def _place_template(is_there: list[str], lat: str, lon: str) -> str:
+    """With no fix, the tracker stays where it was last seen."""
+    place = f'{{"latitude": {lat} | float, "longitude": {lon} | float}} | tojson'
+    return _when([*is_there, f"is_number({lat})", f"is_number({lon})"], place, otherwise="{}")
+
+
+def _literal(value: object) -> str:
+    """Quoted, a name from a payload cannot become part of the template's code."""
+    return json.dumps(value, ensure_ascii=False)  # Jinja does not join surrogate pairs.
+
+
+def _when(conditions: list[str], expression: str, otherwise: str = "") -> str:
+    rest = f"{{% else %}}{otherwise}" if otherwise else ""
+    return f"{{% if {' and '.join(conditions)} %}}{{{{ {expression} }}}}{rest}{{% endif %}}"
 
 
 def _path_to(holder: object, within: object) -> list[object] | None:
