@@ -9,6 +9,7 @@ from typing import Any
 from edge_agent.formats import influx
 from edge_agent.formats.message import Body, Cell, Result
 from edge_agent.formats.objects import leaves
+from edge_agent.formats.text import parse_number
 from edge_agent.repair.guard import LARGEST
 
 FORMATS = ("json", "influx")
@@ -82,6 +83,9 @@ class Encoder:
         """Fields, not tags, carry the verdict, so that a repair does not start a new series."""
         message, series = result.message, result.message.series
         fields = {name: value for name, _, _, value in leaves(self.values(result, repairs))}
+        for cell in result.cells if not series else ():  # InfluxDB cannot plot a quoted number.
+            if type(text := fields.get(cell.name)) is str:
+                fields[cell.name] = parse_number(text)
         fields["qc_modified"], fields["qc_seq"] = int(bool(repairs) and not self.observe), seq
         for cell in repairs:
             prefix = "qc_would_repair" if self.observe else "qc"

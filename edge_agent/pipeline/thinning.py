@@ -76,16 +76,13 @@ class _Device:
 
 
 class Thinner:
-    def __init__(self, thinning: Thinning, counters: Counters | None = None) -> None:
+    def __init__(self, thinning: Thinning, counters: Counters) -> None:
         self._thinning = thinning
-        self._counters = counters or Counters()
+        self._counters = counters
         self._devices: OrderedDict[tuple[str, str], _Device] = OrderedDict()  # The idlest first.
         self._size = 0
         self.deadline_s = math.inf
         """On the steady clock: `tick` has nothing to do before then."""
-
-    def keeps(self, result: Result) -> bool:
-        return any(each is result for each in self.push(result))
 
     def push(self, result: Result) -> list[Result]:
         """What is to be sent now."""

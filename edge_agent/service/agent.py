@@ -101,6 +101,7 @@ class Agent:
             self._status_timer.deadline_s,
             self._save_timer.deadline_s,
             self._recorder.deadline_s if self._recorder else math.inf,
+            self._thinner.deadline_s if self._thinner else math.inf,
         )
         repair_s = self._pipeline.deadline_s
         for source in self._sources.values():
@@ -126,6 +127,8 @@ class Agent:
         if not is_behind and now_s >= self._pipeline.deadline_s:
             self._ticked_s = now_s
             self._emit(self._pipeline.tick(now_s))
+        if self._thinner:
+            self._send(self._thinner.tick(now_s))
         if self._status_timer.is_due(now_s):
             self._report()
         elif self._status_timer.deadline_s == math.inf and self._status != self._status_now():
@@ -149,11 +152,13 @@ class Agent:
             self._emit(self._pipeline.feed(arrival))
 
     def _emit(self, results: list[Result]) -> None:
+        if self._thinner:
+            results = [kept for result in results for kept in self._thinner.push(result)]
+        self._send(results)
+
+    def _send(self, results: list[Result]) -> None:
         for result in results:
-            if self._thinner and not self._thinner.keeps(result):
-                self._counters.thinned += 1
-            else:
-                self._output.send(result, self._encoder.encode(result, self._sequence.take()))
+            self._output.send(result, self._encoder.encode(result, self._sequence.take()))
 
     def _count_overflow(self, each: Input, source: Source) -> None:
         lost = source.overflow
@@ -185,9 +190,9 @@ class Agent:
         output = config.output
         lines, many = output.broker is None, len(config.inputs) > 1
         self._encoder = Encoder(output.format, output.bare, config.observe, lines, many)
-        self._thinner = Thinner(output.thinning) if output.thinning else None
-        heartbeat_s = output.thinning.heartbeat if output.thinning else math.inf
-        self._status_timer.most_s = max(STATUS_S[1], heartbeat_s if heartbeat_s < math.inf else 0)
+        self._thinner = Thinner(output.thinning, self._counters) if output.thinning else None
+        heartbeat_s = output.thinning.heartbeat if output.thinning else 0
+        self._status_timer.most_s = max(STATUS_S[1], heartbeat_s)
         self._topic_tests = {each: topic_test(config, each) for each in config.inputs}
         for each in config.inputs:
             if each not in self._sources:
@@ -232,6 +237,8 @@ class Agent:
             self._emit(self._pipeline.reconfigure(new.rules, new.max_channels))
             if recorder:
                 recorder.write(capture.start_lines(new, (), reload=True))
+        if self._thinner:
+            self._send(self._thinner.flush())
         if isinstance(self._output, BrokerOutput):
             self._output.reconfigure(new)
         self._apply(new)
@@ -250,6 +257,8 @@ class Agent:
         try:
             self._close_sources(list(self._sources))
             self._emit(self._pipeline.flush())
+            if self._thinner:
+                self._send(self._thinner.flush())
         finally:
             self._sequence.close()
             if self._recorder:

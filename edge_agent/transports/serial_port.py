@@ -58,7 +58,7 @@ class SerialSource(StreamSource):
                 keep_alive(sock)
         # The tail of "23.456" is a valid number, so the line under way has to be skipped.
         mid_line = "://" not in self._source.address and self._readable(fd, MID_LINE_S)
-        self.health.up()
+        self._opened()
         while self._readable(fd):
             chunk = port.read(CHUNK_BYTES)
             if mid_line and not chunk.startswith((b"$", b"{")):  # Those two show if they are cut.
@@ -72,7 +72,7 @@ class SerialSource(StreamSource):
 
     def _poll(self, port: serial.SerialBase) -> Iterator[bytes]:
         port.timeout = POLL_S
-        self.health.up()
+        self._opened()
         while not self._stopping.is_set():
             yield port.read(max(1, getattr(port, "in_waiting", 0)))
 

@@ -59,6 +59,10 @@ class StreamSource:
         """Wait for data. False if there is none by the timeout, or by the time of `close`."""
         return fd in select.select([fd, self._stop_fd], [], [], timeout_s)[0]
 
+    def _opened(self) -> None:
+        self.health.up()
+        self._wake()  # So that the status says so, even if the device stays silent.
+
     def _run(self) -> None:
         try:
             self._read_and_reopen()
@@ -170,7 +174,7 @@ class GpsdSource(StreamSource):
             with closing(socket.create_connection(address, CONNECT_S)) as sock:
                 keep_alive(sock)
                 sock.sendall(b'?WATCH={"enable":true,"json":true};\n')
-                self.health.up()
+                self._opened()
                 while self._readable(sock.fileno()):
                     if not (chunk := sock.recv(CHUNK_BYTES)):
                         raise Interrupted("gpsd closed the connection")

@@ -31,7 +31,7 @@ def test_a_repair_keeps_the_shape_and_says_what_came():
     )
 
 
-@pytest.mark.parametrize(("write", "written"), [(int, '"temp":40,'), (str, '"temp":"40.0",')])
+@pytest.mark.parametrize(("write", "written"), [(int, '"temp":40,'), (str, '"temp":"40",')])
 def test_a_repair_keeps_the_type_that_the_sensor_sent(write, written):
     assert written in published(*({"temp": write(t)} for t in (40, 40, 99, 40)))[2][1]
 

@@ -147,3 +147,11 @@ def test_the_probe_shows_a_recipes_first_reading(rig, broker, out):
     assert checked.returncode == 0, checked.stdout
     assert "20.5" in checked.stdout
     assert "31.9" in checked.stdout
+
+
+def test_a_quoted_reading_reaches_influxdb_as_a_number():
+    line = '{"temperature": "20.5", "serial": "007"}\n'
+
+    written = edge_agent("run", "--from", "-", "--format", "influx", input=line).stdout
+
+    assert written.startswith('stdin temperature=20.5,serial="007",qc_modified=0i')
