@@ -9,7 +9,7 @@ from edge_agent.formats.gpsd import GpsdReports
 from edge_agent.formats.message import Arrival, Body, Dialect, Form, Message, Unreadable
 from edge_agent.formats.names import meaning_of
 from edge_agent.formats.objects import device_of, own_time, parse_object
-from edge_agent.formats.text import Rows, parse_number, parse_pairs
+from edge_agent.formats.text import Rows, parse_measure, parse_number, parse_pairs
 from edge_agent.formats.timestamps import parse_time
 
 
@@ -68,6 +68,8 @@ class LineDecoder:
             raise Unreadable("not an NMEA sentence")
         if message and not (message.form == "bare" and arrival.dialect.columns):
             return [message]
+        if (measure := parse_measure(text)) is not None:
+            return [Message(arrival, "bare", {"value": measure})]
         body = self._rows.parse(text)
         return [_message(arrival, "text", body)] if body else []
 

@@ -1,6 +1,7 @@
 """JSON objects: reading one safely, walking its fields, and telling whose it is."""
 
 import json
+import re
 from typing import Any
 
 from edge_agent.formats.caps import FIELDS, NAME_CHARS, NESTING
@@ -17,17 +18,22 @@ TIME_KEYS = frozenset(
 DEVICE_KEYS = frozenset(
     ("model", "id", "channel", "device", "device_id", "deviceId", "sensor_id", "sensorId")
 ) | {"sensor", "node", "node_id", "mac", "dev_eui", "entity_id", "src"}
+# In a table these may be row numbers or notes, but a payload has them only to name its sender.
+_SENDER_KEYS = DEVICE_KEYS | {"ID", "Id", "idx", "nodeId", "Device", "deviceName", "device_name"}
+_SENDER_KEYS |= {"name", "Name", "location", "room", "address", "serial"}
 # Without a `model`, an `id` beyond these is more likely a message's number or UUID.
 LARGEST_DEVICE_ID = 255
 LONGEST_DEVICE_ID = 24
 
 _decode = json.JSONDecoder().decode
+# Arduino's Print writes these for a failed reading. Strings are matched so as to be passed over.
+_PRINTED = re.compile(r'"(?:\\.|[^\\"])*"?|(-?\b(?:nan|inf|ovf)\b)')
 
 
 def parse_object(text: str) -> Body:
     """`text` starts with a brace."""
     try:
-        body: Body = _decode(text)
+        body: Body = _decode_leniently(text)
     except RecursionError:
         raise Unreadable(f"nested more than {NESTING} deep", "nesting") from None
     except ValueError as error:
@@ -36,6 +42,13 @@ def parse_object(text: str) -> Body:
     if len(text) > 2 * FIELDS or text.count("{") + text.count("[") > NESTING:
         leaves(body)
     return body
+
+
+def _decode_leniently(text: str) -> Any:
+    try:
+        return _decode(text)
+    except ValueError:
+        return _decode(_PRINTED.sub(lambda match: "NaN" if match[1] else match[0], text))
 
 
 def leaves(body: Body) -> list[Leaf]:
@@ -79,19 +92,21 @@ def device_of(body: Body) -> str:
     >>> device_of({"model": "Nexus-TH", "id": 42, "channel": 1, "temperature_C": 18.3})
     'channel=1,id=42,model=Nexus-TH'
     """
-    if DEVICE_KEYS.isdisjoint(body):
+    if _SENDER_KEYS.isdisjoint(body):
         return ""
     return ",".join(f"{key}={body[key]}" for key in device_keys(body))[:NAME_CHARS]
 
 
 def device_keys(body: Body) -> list[str]:
-    return sorted(key for key in DEVICE_KEYS.intersection(body) if _names_a_device(body, key))
+    return sorted(key for key in _SENDER_KEYS.intersection(body) if _names_a_device(body, key))
 
 
 def _names_a_device(body: Body, key: str) -> bool:
-    value = body[key]
+    value, key = body[key], key.lower()
+    if key in ("location", "address", "name") and not {"lat", "latitude"}.isdisjoint(body):
+        return False  # For a tracker, these say where it is now.
     if type(value) is str:
         return key != "id" or "model" in body or len(value) <= LONGEST_DEVICE_ID
-    if type(value) is not int or key == "sensor":  # Sketches print "sensor: 512" as a reading.
+    if type(value) is not int or key in ("sensor", "room", "location"):  # "room: 21" is a reading.
         return False
-    return key != "id" or "model" in body or value <= LARGEST_DEVICE_ID
+    return key not in ("id", "idx", "serial") or "model" in body or value <= LARGEST_DEVICE_ID

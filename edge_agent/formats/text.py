@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from edge_agent.formats.caps import FIELDS
 from edge_agent.formats.message import Body, Unreadable
+from edge_agent.formats.names import meaning_of
 from edge_agent.formats.timestamps import EARLIEST_S, parse_time
 
 _NUMBER = r"[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:e[-+]?\d{1,4})?"
@@ -21,10 +22,13 @@ _PAIR = re.compile(
     r"(?P<key>[^\W\d][\w.()\[\]%°/ -]{0,63}?)\s{0,8}[:=]\s{0,16}(?:"
     r"(?P<moment>\d{4}-\d\d-\d\d[T ][\d:.+Z-]{5,30}|\d\d?:\d\d(?::\d\d)?)"
     rf"|(?P<number>{_NUMBER}|{_NOT_FINITE})(?:\s?(?:{UNIT})(?!\s{{0,8}}[:=]))?"
+    rf"(?:\s{{1,4}}(?P<fahrenheit>{_NUMBER}|{_NOT_FINITE})\s?[°*º]F)?"  # As the DHT examples add.
     r"|(?P<word>(?:[^\W\d]|\d{1,16}[a-df-z])[\w./-]{0,63})"
     r")(?:[\s,;|&]+|$)",
     re.IGNORECASE,
 )
+_WITH_UNIT = re.compile(rf"({_NUMBER})\s?(?:{UNIT})", re.IGNORECASE)
+_ONE_WORD = re.compile(r"\S+( ?[(\[].*)?")
 _COLUMN_NAME = re.compile(r"[^\W\d][\w.()\[\]%°/ -]{0,63}")
 
 
@@ -35,6 +39,16 @@ def parse_number(text: str) -> float | None:
     if _ANY_NUMBER.fullmatch(text):
         return float(text)
     return math.nan if _NO_NUMBER.fullmatch(text) else None
+
+
+def parse_measure(text: str) -> float | None:
+    """A number with its unit, which is dropped.
+
+    >>> parse_measure("23.5 °C")
+    23.5
+    """
+    match = _WITH_UNIT.fullmatch(text)
+    return parse_number(match[1]) if match else None
 
 
 def parse_pairs(line: str) -> Body | None:
@@ -55,6 +69,8 @@ def parse_pairs(line: str) -> Body | None:
         if len(body) == FIELDS:
             raise Unreadable(f"more than {FIELDS} fields", "fields")
         body[key] = parse_number(number) if number else match["moment"] or match["word"]
+        if match["fahrenheit"]:
+            body[f"{key} F"] = parse_number(match["fahrenheit"])
         at = match.end()
     return body
 
@@ -70,6 +86,7 @@ class Rows:
     def __init__(self, columns: Sequence[str] = ()) -> None:
         self._stated = list(columns)
         self._header: list[str] = []
+        self._has_rows = False
 
     def parse(self, line: str) -> Body | None:
         """The row's fields, or None for a header."""
@@ -86,10 +103,14 @@ class Rows:
         if not count or (not delimiter and count < len(cells)):
             raise Unreadable("no reading in it")
         values = [cell or None if n is None else n for cell, n in zip(cells, numbers)]
+        self._has_rows = True
         return dict(zip(self._names(values), values))
 
-    @staticmethod
-    def _is_header(cells: list[str]) -> bool:
+    def _is_header(self, cells: list[str]) -> bool:
+        """Among rows, "Sensor failed, retrying" is far more common than a new header."""
+        is_plain = all(map(_ONE_WORD.fullmatch, cells)) and any(map(meaning_of, cells))
+        if self._has_rows and cells != self._header and not is_plain:
+            return False
         return len(set(cells)) == len(cells) > 1 and all(map(_COLUMN_NAME.fullmatch, cells))
 
     def _names(self, values: Sequence[object]) -> list[str]:

@@ -77,13 +77,24 @@ class Device:
         result = Result(message, placed.published_s, [], message.flags, placed.by_arrival)
         if placed.restamped:
             result.flags += ("restamped",)
+        has_switched = False
         for field, sample in self._samples(result, placed.repair_s):
             field.channel.push(sample)
+            if field.channel.settings.kind == "switching" and sample.released:
+                has_switched |= not sample.reason and field.has_switched(sample.raw)
+        if has_switched and not events_wait:
+            self._settle_counters()
         if not self._waiting and _is_ready(result):
             return [result]
         insort(self._waiting, _Waiting(placed.repair_s, result), key=attrgetter("repair_s"))
         self.held_bytes += len(arrival.payload)
         return self.flush() if result.event and not events_wait else self._release()
+
+    def _settle_counters(self) -> None:
+        """A kettle must not wait for its own energy to be believed."""
+        for field in self.channels:
+            if field.channel.settings.kind == "counter":
+                field.channel.flush()
 
     def _screen(self, message: Message) -> list[Result]:
         """A retained message is passed on, but tells nothing about the present."""
@@ -109,6 +120,8 @@ class Device:
                 field = self.fields[name]
             except KeyError:
                 field = self._open(message, name, holder, key)
+            if field and field.misnomer and field.misnomer.is_shown_by(value):
+                field = self._distrust(field, message, name, holder, key)
             if field is None:
                 if not -LARGEST < value < LARGEST and type(holder[key]) is float:
                     _withhold_infinite(result, name, holder, key)
@@ -119,8 +132,6 @@ class Device:
                 elif type(holder[key]) is float:
                     _withhold_infinite(result, name, holder, key)
             else:
-                if field.strays is not None and field.is_in_another_unit(value):
-                    field = self._reopen(field, message, holder, key)
                 sample = Sample(time_s, value)
                 result.cells.append(Cell(name, holder, (key,), sample))
                 samples.append((field, sample))
@@ -143,14 +154,25 @@ class Device:
             self._lateness_s = max(self._lateness_s, field.channel.settings.max_lateness)
         return field
 
-    def _reopen(self, field: Field, message: Message, holder: Any, key: Any) -> Field:
-        log.warning(
-            "%s: %s is not in its usual unit; ignoring its range", message.topic, field.name
-        )
-        field.channel.flush()
-        fresh = self._opener.open(message, field.name, holder, key, named_range=False)
+    def _distrust(
+        self, field: Field, message: Message, name: str, holder: Any, key: Any
+    ) -> Field | None:
+        """Stop going by the field's name. What was held under it goes out as it came."""
+        field.misnomer, kind = None, field.channel.settings.kind
+        for sample in field.channel.flush():
+            if kind == "counter" and sample.reason in ("decrease", "speed"):
+                sample.value, sample.reason = sample.raw, None
+        if field.lon_key:
+            log.warning("%s: %s is not in degrees; passing it untouched", message.topic, name)
+            self.fields[name] = None
+            return None
+        if kind == "counter":
+            log.warning("%s: %s keeps falling, so it is no counter", message.topic, name)
+        else:
+            log.warning("%s: %s is not in its usual unit; ignoring its range", message.topic, name)
+        fresh = self._opener.open(message, name, holder, key, trusts_name=False)
         assert fresh
-        field.channel, field.named_range, field.strays = fresh.channel, False, None
+        field.channel, field.trusts_name = fresh.channel, False
         return field
 
     def _time_arrival(self, steady_s: float) -> None:

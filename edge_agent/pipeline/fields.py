@@ -10,6 +10,7 @@ from edge_agent.formats.message import Body, Message
 from edge_agent.formats.names import is_paired_longitude, longitude_key
 from edge_agent.formats.text import parse_number
 from edge_agent.methods import open_channel
+from edge_agent.pipeline.misnomers import Misnomer, NoTotal, OtherUnit, ScaledLatitude
 from edge_agent.pipeline.rules import Rules
 from edge_agent.repair.channel import Channel
 from edge_agent.repair.checks import is_number
@@ -22,9 +23,6 @@ log = logging.getLogger(__name__)
 
 ACCURACY_KEYS = ("accuracy", "acc", "gps_accuracy", "eph")  # In metres.
 METRES_PER_HDOP = 5.0  # A consumer receiver's range error.
-# An error code repeats. This many different values, none in the range that the name implies, mean
-# another unit: hundredths of a degree, say, or a raw ADC count.
-OTHER_UNIT = 4
 
 FieldKey = tuple[str, str, str]
 """Topic, device and field name."""
@@ -35,27 +33,23 @@ class Field:
     name: str
     channel: Channel[Any]
     lon_key: str | None = None
-    named_range: bool = True
-    strays: set[float] | None = None  # Collected until the first value inside a named range.
+    trusts_name: bool = True
+    misnomer: Misnomer | None = None  # Watches a field whose treatment rests on its name alone.
+    last: float = math.nan  # Of a switching field, to see it switch.
 
     def state(self) -> State:
         settings = self.channel.settings
         return {
             "kind": settings.kind,
             "method": settings.method,
-            "named_range": self.named_range,
+            "trusts_name": self.trusts_name,
             "channel": self.channel.state(),
         }
 
-    def is_in_another_unit(self, value: float) -> bool:
-        assert self.strays is not None
-        settings = self.channel.settings
-        if settings.range.low <= value <= settings.range.high and value not in settings.invalid:
-            self.strays = None
-            return False
-        if is_number(value):
-            self.strays.add(value)
-        return len(self.strays) >= OTHER_UNIT
+    def has_switched(self, value: float) -> bool:
+        """Whether the value is less than half the last, or more than twice it."""
+        last, self.last = self.last, value
+        return abs(value - last) > max(abs(value), abs(last)) / 2
 
 
 @dataclass(slots=True)
@@ -67,7 +61,7 @@ class FieldOpener:
     progress: Progress | None = None
 
     def open(
-        self, message: Message, name: str, holder: Any, key: Any, named_range: bool = True
+        self, message: Message, name: str, holder: Any, key: Any, trusts_name: bool = True
     ) -> Field | None:
         """None if the field is to pass untouched."""
         if type(holder) is dict and is_paired_longitude(key, holder):
@@ -76,16 +70,20 @@ class FieldOpener:
         if lon_key:
             name = name[: len(name) - len(key)] + position_name(key)
         saved = self.recall((message.topic, message.device, name))
-        named_range = named_range and (saved or {}).get("named_range") is not False
-        settings = self.rules.choose(message, name, position=bool(lon_key), named_range=named_range)
+        trusts_name = trusts_name and (saved or {}).get("trusts_name") is not False
+        settings = self.rules.choose(message, name, position=bool(lon_key), trusts_name=trusts_name)
         where = f"{message.topic} {message.device}".strip()
         log.info("%s: %s %s", where, name, _summary(settings))
         if settings is None:
             return None
-        opened = Field(name, self._channel(settings, saved, name), lon_key, named_range)
-        if named_range and not lon_key and settings.range != ANYTHING:
-            unnamed = self.rules.choose(message, name, named_range=False)
-            opened.strays = set() if unnamed and unnamed.range == ANYTHING else None
+        opened = Field(name, self._channel(settings, saved, name), lon_key, trusts_name)
+        if lon_key:
+            opened.misnomer = ScaledLatitude()
+        elif trusts_name and (unnamed := self.rules.choose(message, name, trusts_name=False)):
+            if unnamed.kind != settings.kind:
+                opened.misnomer = NoTotal(is_new=not saved)
+            elif unnamed.range != settings.range:
+                opened.misnomer = OtherUnit(settings)
         return opened
 
     def _channel(self, settings: Settings, saved: State | None, name: str) -> Channel[Any]:

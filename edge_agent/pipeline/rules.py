@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from edge_agent.formats.message import Message
-from edge_agent.formats.names import PASS, SMOOTH, Meaning, meaning_of
+from edge_agent.formats.names import PASS, SMOOTH, SWITCHING, Meaning, meaning_of
 from edge_agent.repair.settings import Settings
 
 # These say when to publish, not that a field is a measurement.
@@ -44,9 +44,12 @@ class Rules:
     overrides: Mapping[str, Any] = field(default_factory=dict)  # For all that are repaired.
 
     def choose(
-        self, message: Message, name: str, *, position: bool = False, named_range: bool = True
+        self, message: Message, name: str, *, position: bool = False, trusts_name: bool = True
     ) -> Settings | None:
-        """The field's settings, or None if it is to pass untouched."""
+        """The field's settings, or None if it is to pass untouched.
+
+        A name that has proved misleading implies no range, and no counter.
+        """
         matching = [rule for rule in self.rules if rule.applies(message, name)]
         stated = {key: value for rule in matching for key, value in rule.settings.items()}
         meaning = Meaning("position") if position else self._meaning(message, name, matching)
@@ -58,7 +61,9 @@ class Rules:
             stated |= self.overrides
         if position != (stated.get("kind") == "position") and stated.get("kind") != "pass":
             stated.pop("kind", None)  # A wildcard cannot make a pair of a number, or the reverse.
-        chosen = {**(meaning._asdict() if named_range else {"kind": meaning.kind}), **stated}
+        if not trusts_name:
+            meaning = SWITCHING if meaning.kind == "counter" else Meaning(meaning.kind)
+        chosen = {**meaning._asdict(), **stated}
         if chosen["kind"] in ("position", "angle"):
             chosen["method"] = "auto"
         if chosen["kind"] == "pass" and (position or not stated.keys() & {"range", "invalid"}):

@@ -23,8 +23,8 @@ REORDER_RING = 1024  # Samples waiting out `max_lateness`; beyond that the oldes
 NEIGHBOUR_RING = 24  # Published samples kept, to judge late ones by.
 SPARE_QUEUE = 16  # Faults and repeats that may queue behind the samples that a method holds.
 # The same value again within this time, and this share of the usual interval, is a cached repeat.
-REPEAT_S = 0.25
-REPEAT_SHARE = 0.02
+REPEAT_S = 1.0
+REPEAT_SHARE = 0.05
 
 _time_of = attrgetter("time_s")
 

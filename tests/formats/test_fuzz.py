@@ -4,7 +4,7 @@ import logging
 import random
 
 import pytest
-from flow import Flow, sentence
+from flow import Flow, rule, sentence
 
 from edge_agent.formats import influx
 
@@ -13,7 +13,7 @@ SAMPLES = [
     "Humidity: 45.00 %\tTemperature: 23.50 *C",
     "time,temp,hum",
     "2026-12-25T12:00:00Z,20.5,40",
-    '{"Time":"2026-12-25T12:00:00","ENERGY":{"Total":196.708,"Power":[0,1]},"state":"ON"}',
+    '{"Time":"2026-12-25T12:00:00","ENERGY":{"Total":196.708,"Power":9,"V":[0,1]},"state":"ON"}',
     '{"model":"Nexus-TH","id":42,"temperature_C":18.3,"wind_dir_deg":315,"qc":{"a":1}}',
     '{"lat":51.4778,"lon":-0.0014,"acc":14,"tst":1798200000,"action":"x","on":true}',
     '{"class":"TPV","mode":3,"time":"2026-12-25T12:00:00.000Z","lat":51.4,"lon":-0.1,"eph":19.1}',
@@ -60,7 +60,10 @@ def mutate(rng):
 )
 def test_no_input_stops_the_pipeline(setup, topic, seed, caplog):
     caplog.set_level(logging.ERROR)
-    rng, flow = random.Random(f"{setup}{topic}{seed}"), Flow(**setup)
+    rng, flow = (
+        random.Random(f"{setup}{topic}{seed}"),
+        Flow(rule(max_lateness=3 * (seed % 3 == 2)), **setup),
+    )
 
     out = flow.all(*(mutate(rng) for _ in range(700)), topic=topic, every=1)
 

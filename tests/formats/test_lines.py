@@ -38,12 +38,25 @@ def test_lines_are_the_same_however_the_bytes_are_cut(seed):
         ("20.5\t40", {"value1": 20.5, "value2": 40}),
         ("20.5 40", {"value1": 20.5, "value2": 40}),
         ('{"a": {"temp": 20.5}, "b": [1, "x"]}', {"a": {"temp": 20.5}, "b": [1, "x"]}),
+        ("23.5°C", {"value": 23.5}),
+        (
+            "Humidity: 45.00%  Temperature: 23.50°C 74.30°F  Heat index: nan°C nan°F",
+            {"Humidity": 45, "Temperature": 23.5, "Temperature F": 74.3}
+            | {"Heat index": None, "Heat index F": None},
+        ),
+        ('{"temp":nan,"hum":40,"s":"a nan"}', {"temp": None, "hum": 40, "s": "a nan"}),
         ("nan", {"value": None}),
         ("temp: ovf", {"temp": None}),
     ],
 )
 def test_a_format_is_recognised_without_being_told(line, body):
     assert bodies(Flow().all(line)) == [body]
+
+
+def test_chatter_among_rows_is_no_new_header():
+    lines = ("temp,hum", "20,40", "Sensor failed, retrying", "Error, retrying", "20,40")
+
+    assert bodies(Flow().all(*lines)) == [{"temp": 20, "hum": 40}] * 2
 
 
 def test_a_header_or_the_config_names_the_columns():

@@ -1,5 +1,7 @@
 """Which fields are repaired, whose they are, and when a message may leave."""
 
+import random
+
 import pytest
 from flow import Flow, bodies, repairs, rule
 from signals import calm
@@ -32,9 +34,10 @@ def test_a_wildcard_rule_leaves_identifiers_alone():
     assert repairs(Flow(rule("*", max_delay=60)).all(*payloads)) == {}
 
 
-def test_devices_that_share_a_topic_are_kept_apart():
-    indoors = [{"model": "TH", "id": 1, "temperature_C": v} for v in calm(20, 20)]
-    outdoors = {"model": "TH", "id": 2, "temperature_C": -5.0}
+@pytest.mark.parametrize(("key", "ids"), [("id", (1, 2)), ("channel", "AB"), ("name", "ab")])
+def test_devices_that_share_a_topic_are_kept_apart(key, ids):
+    indoors = [{key: ids[0], "temperature_C": v} for v in calm(20, 20)]
+    outdoors = {key: ids[1], "temperature_C": -5.0}
 
     assert repairs(Flow().all(*indoors, outdoors, *indoors, topic="rtl_433/events")) == {}
 
@@ -52,6 +55,35 @@ def test_a_named_range_gives_way_to_a_field_in_another_unit():
     messages = Flow().all(*({"humidity": 4500 + i} for i in range(9)))
 
     assert [each["humidity"] for each in messages] == [None] * 3 + list(range(4503, 4509))
+
+
+def test_a_position_that_is_not_in_degrees_soon_passes_untouched():
+    fixes = [{"lat": 480_000_000 + i, "lon": 110_000_000} for i in range(9)]
+
+    assert bodies(Flow().all(*fixes))[3:] == fixes[3:]
+
+
+def test_energy_that_keeps_falling_is_no_counter_now_or_after_a_restart():
+    rng = random.Random(0)
+    amounts = [{"energy": rng.randint(5, 40)} for _ in range(100)]
+    first = Flow()
+
+    assert max(repairs(first.all(*amounts)), default=0) < 12
+    assert repairs(Flow(pipeline={"learned": list(first.pipeline.learned())}).all(*amounts)) == {}
+
+
+def test_a_meter_that_is_often_misread_stays_a_counter():
+    rng = random.Random(0)
+    totals = [rng.randint(1, 999) if i % 5 == 4 else 1500 + i for i in range(499)]
+
+    assert list(repairs(Flow().all(*({"energy": t} for t in totals)))) == list(range(4, 499, 5))
+
+
+def test_a_kettle_does_not_wait_for_its_own_energy():
+    flow = Flow()
+    flow.send(*({"Today": i / 1000, "Power": 5} for i in range(50)), every=300)
+
+    assert bodies(flow.send({"Today": 0.2, "Power": 2000})) == [{"Today": 0.2, "Power": 2000}]
 
 
 def test_a_message_waits_whole_for_its_suspect_and_holds_up_no_other_device():

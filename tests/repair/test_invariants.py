@@ -75,7 +75,7 @@ def test_a_stream_of_nothing_but_extremes_is_survived_and_can_be_saved(settings,
     "limits", [{"speed"}, {"acceleration"}, {"speed", "acceleration"}], ids=len
 )
 def test_stated_limits_hold_between_published_values(limits, method, seed):
-    stated = {name: (-0.5, 1) for name in limits}
+    stated = dict.fromkeys(limits, (-0.5, 1))
     stream = [(t, v) for t, v in dict(rough_stream(seed, odd=False, disorder=False)).items()]
     stream = [stream[0], *(b for a, b in pairwise(stream) if b[0] - a[0] > 0.01)]
 
@@ -93,7 +93,7 @@ def test_stated_limits_hold_between_published_values(limits, method, seed):
     rates = {"speed": [s for s in speeds if s is not None], "acceleration": accelerations}
     for name in limits:
         assert len(rates[name]) > 200
-        assert -0.5001 <= min(rates[name]) and max(rates[name]) <= 1.0001
+        assert min(rates[name]) >= -0.5001 and max(rates[name]) <= 1.0001
 
 
 @pytest.mark.parametrize("settings", SETUPS, ids=str)

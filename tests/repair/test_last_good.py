@@ -2,7 +2,7 @@
 
 import json
 import random
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import pytest
 from signals import changes, clean, waits
@@ -44,7 +44,8 @@ def test_a_huge_value_that_stays_is_believed():
     ("fault", "reason"),
     [
         ([0.0], "decrease"),
-        ([0.0] * 6, "decrease"),
+        ([0.0] * 50, "decrease"),
+        ([655.35] * 6, "decrease"),
         ([1503.8], "decrease"),
         ([150.4], "decrease"),
         ([2503.9], "speed"),
@@ -60,9 +61,11 @@ def test_a_false_dip_or_leap_is_replaced_by_the_last_good_total(fault, reason):
     ]
 
 
-@pytest.mark.parametrize("after", [meter(0), [0.0] * 20, meter(9.6)])
-def test_a_reset_passes_with_a_flag(after):
-    readings = clean([*meter(1500), *after], kind="counter")
+@pytest.mark.parametrize(
+    ("start", "after"), [(1500, meter(0)), (1500, [9.6] * 20), (8, [0.0] * 20), (8, meter(0))]
+)
+def test_a_reset_passes_with_a_flag(start, after):
+    readings = clean([*meter(start), *after], kind="counter")
 
     assert not any(r.modified for r in readings)
     assert [(i, r.flags) for i, r in enumerate(readings) if r.flags] == [(40, ("reset",))]
@@ -81,12 +84,28 @@ def test_the_total_stands_still_until_a_restarted_meter_has_caught_up():
     assert repaired == dict.fromkeys(range(40, 50), 1503.9)
 
 
+def test_a_lifetime_total_that_stays_at_zero_is_believed_in_the_end():
+    assert list(changes([*meter(1500), *[0.0] * 99], kind="counter")) == list(range(40, 99))
+
+
+def test_an_absurd_leap_of_an_idle_meter_is_not_let_through_by_haste():
+    assert changes([1500.0] * 9 + [42949672.95, 1500.0], kind="counter", max_delay=0) == {9: 1500}
+
+
+def test_only_the_first_kettle_waits():
+    rises = ([0.001] * 50 + [0.15]) * 2 + [0.001] * 9
+
+    waited = waits([round(total, 3) for total in accumulate(rises)], kind="counter")
+
+    assert (waited[50], waited[101]) == (2, 0)
+
+
 def test_rain_after_a_dry_week_passes():
     assert changes([578.4] * 99 + [578.7, 581.1, 586.5] + [587.1] * 9, kind="counter") == {}
 
 
 def test_a_steady_meter_never_waits():
-    assert set(waits(meter(1500, 500), kind="counter")) == {0}
+    assert set(waits(meter(1500, 500), kind="counter")[5:]) == {0}
 
 
 def test_a_total_does_not_fall_on_silence_but_a_slow_sensors_reset_is_believed_in_the_end():
@@ -94,8 +113,8 @@ def test_a_total_does_not_fall_on_silence_but_a_slow_sensors_reset_is_believed_i
 
     out = [r for i, v in enumerate([*meter(1500), *meter(0, 9)]) for r in cleaner.push(i, v)]
 
-    assert [r.value for r in out[40:]] == [1503.9] * 6 + [0.6, 0.7, 0.8]
-    assert [r.flags for r in out[45:48]] == [("unconfirmed",), ("reset",), ()]
+    assert [r.value for r in out[40:]] == [1503.9] * 2 + meter(0, 9)[2:]
+    assert [r.flags for r in out[41:44]] == [("unconfirmed",), ("unconfirmed", "reset"), ()]
 
 
 def test_a_dip_in_the_first_reading_after_a_restart_is_repaired():

@@ -150,8 +150,8 @@ def test_the_probe_shows_a_recipes_first_reading(rig, broker, out):
 
 
 def test_a_quoted_reading_reaches_influxdb_as_a_number():
-    line = '{"temperature": "20.5", "serial": "007"}\n'
+    line = '{"temperature": "20.5", "note": "007"}\n'
 
     written = edge_agent("run", "--from", "-", "--format", "influx", input=line).stdout
 
-    assert written.startswith('stdin temperature=20.5,serial="007",qc_modified=0i')
+    assert written.startswith('stdin temperature=20.5,note="007",qc_modified=0i')

@@ -4,62 +4,85 @@ Whoever sums a counter's rises takes a false dip for a reset, and counts the who
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from edge_agent.repair.auto.last_good import LastGood
+from edge_agent.repair.auto.precision import decimals
 from edge_agent.repair.method import State
 from edge_agent.repair.ring import Ring
 from edge_agent.repair.sample import Reason, Sample
 
 RISES = 32
 LARGE_RISE = 0.9  # A quantile, so that the catching up after one outage sets no precedent.
-LEAP = 4  # Times a large rise.
-FIRST_LEAP = 0.001  # Of the total, until the counter has been seen to rise.
-# A leap within this many times the limit is more likely a downpour than a misread digit.
-PLAUSIBLE = 25
-SETBACK = 0.1  # Of the total. A meter that restarts loses less than this; a reset loses more.
+# These four are in large rises.
+LEAP = 4  # A smaller rise passes at once.
+SETBACK = 100  # A meter that restarts may lose this much, if it is also under `SETBACK_SHARE`.
+PLAUSIBLE = 1000  # Up to here, a leap is more likely a kettle or a downpour than a misread digit.
+LIFETIME = 10_000  # A larger total is no daily one, so it has no business being 0.
+SETBACK_SHARE = 0.1
+PRECEDENT_FADING = 0.999  # A rise.
+# The run that bears out a plausible leap, a daily total's 0, and a lifetime total's 0. The last is
+# what a bridge repeats from its cache until the meter next reports.
+PLAUSIBLE_RUN, DAILY_RUN, LIFETIME_RUN = 3, 4, 60
 
 
 class Counter(LastGood):
-    look_ahead = 6  # A meter that is starting up may report 0 for several readings.
+    look_ahead = 6  # A meter that is starting up may report nonsense for several readings.
 
     def __init__(self) -> None:
         super().__init__()
         self._rises = Ring(RISES)
-        self._leap = 0.0
+        self._rise = 0.0
+        self._precedent = 0.0  # The largest plausible rise of late. The next kettle need not wait.
 
-    def _limit(self, total: float) -> float:
-        return self._leap or FIRST_LEAP * abs(total)
+    def _large_rise(self, good: float) -> float:
+        """Until the counter has been seen to rise, its last digit."""
+        return self._rise or 10.0 ** -decimals(float(good))
 
     def doubt(self, value: float, good: float) -> Reason | None:
         if value < good:
             return "decrease"
-        return "speed" if value - good > self._limit(good) else None
+        usual = max(LEAP * self._large_rise(good), 2 * self._precedent)
+        return "speed" if value - good > usual else None
 
     def is_false(self, value: float, good: float, later: Sequence[float]) -> bool:
         if value > good:
             return any(good <= each < (good + value) / 2 for each in later)
         # The total stands still until the meter has made up a small setback.
-        is_setback = good - value <= min(SETBACK * abs(good), PLAUSIBLE * self._limit(good))
-        return is_setback or any(each >= good for each in later)
+        setback = min(SETBACK_SHARE * abs(good), SETBACK * self._large_rise(good))
+        return good - value <= setback or any(each >= good for each in later)
 
-    def is_plausible(self, value: float, good: float, later: Sequence[float]) -> bool:
-        if len(later) > 1 and value < later[0] < later[1]:  # The meter is counting on from there.
-            return True
-        return value > good and (not self._leap or value - good <= PLAUSIBLE * self._leap)
+    def is_borne_out(self, run: Sequence[float], good: float) -> bool:
+        if self._is_plausible_rise(run[0] - good, good):
+            return len(run) >= PLAUSIBLE_RUN
+        if any(run):
+            return len(run) > self.look_ahead
+        return len(run) >= (LIFETIME_RUN if good > LIFETIME * self._large_rise(good) else DAILY_RUN)
+
+    def is_plausible(self, run: Sequence[float], good: float) -> bool:
+        counts_on = len(run) > 2 and all(a < b for a, b in pairwise(run[-3:]))
+        return counts_on or self._is_plausible_rise(run[0] - good, good)
+
+    def _is_plausible_rise(self, rise: float, good: float) -> bool:
+        return 0 < rise <= PLAUSIBLE * self._large_rise(good)
 
     def accept(self, sample: Sample[float]) -> None:
-        rise = 0 if self.good is None else sample.raw - self.good
-        self.good = sample.raw
-        if rise < 0:
+        good, self.good = self.good, sample.raw
+        if good is None or sample.raw == good:
+            return
+        if (rise := sample.raw - good) < 0:
             sample.flag("reset")
-        elif rise > 0:
-            self._rises.append(rise)
-            self._leap = LEAP * self._large_rise()
+            return
+        if self._is_plausible_rise(rise, good):
+            self._precedent = max(rise, PRECEDENT_FADING * self._precedent)
+        self._rises.append(rise)
+        self._note_rises()
 
-    def _large_rise(self) -> float:
-        """Never the very largest, once there is another."""
-        return self._rises.quantile(min(LARGE_RISE, max(0, 1 - 1.5 / max(1, len(self._rises)))))
+    def _note_rises(self) -> None:
+        """A large rise is never the very largest, so the first one says nothing yet."""
+        if (count := len(self._rises)) > 1:
+            self._rise = self._rises.quantile(min(LARGE_RISE, 1 - 1.5 / count))
 
     def repair_late(
         self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]
@@ -70,9 +93,9 @@ class Counter(LastGood):
 
     def state(self) -> State:
         """With the total, because a power cut restarts the meter along with the agent."""
-        return {"total": self.good, "rises": list(self._rises)}
+        return {"total": self.good, "rises": list(self._rises), "precedent": self._precedent}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.good = None if state["total"] is None else state["total"] + 0
-        self._rises = Ring(RISES, state["rises"])
-        self._leap = LEAP * self._large_rise()
+        self._rises, self._precedent = Ring(RISES, state["rises"]), float(state["precedent"])
+        self._note_rises()

@@ -15,6 +15,8 @@ FADING = 0.999  # A reading, so that a wrong value that was once believed is for
 
 
 class Switching(LastGood):
+    look_ahead = 4
+
     def __init__(self) -> None:
         super().__init__()
         self._scale = LEAST_SCALE
@@ -24,6 +26,9 @@ class Switching(LastGood):
 
     def is_false(self, value: float, good: float, later: Sequence[float]) -> bool:
         return not all(self.doubt(each, good) for each in later)
+
+    def is_borne_out(self, run: Sequence[float], good: float) -> bool:
+        return len(run) > self.look_ahead
 
     def accept(self, sample: Sample[float]) -> None:
         self.good = sample.raw
