@@ -20,7 +20,7 @@ DEVICE_KEYS = frozenset(
 ) | {"sensor", "node", "node_id", "mac", "dev_eui", "entity_id", "src"}
 # In a table these may be row numbers or notes, but a payload has them only to name its sender.
 _SENDER_KEYS = DEVICE_KEYS | {"ID", "Id", "idx", "nodeId", "Device", "deviceName", "device_name"}
-_SENDER_KEYS |= {"name", "Name", "location", "room", "address", "serial"}
+_SENDER_KEYS |= {"name", "Name", "location", "room", "address", "addr", "serial", "sid", "probe"}
 # Without a `model`, an `id` beyond these is more likely a message's number or UUID.
 LARGEST_DEVICE_ID = 255
 LONGEST_DEVICE_ID = 24
@@ -107,6 +107,11 @@ def _names_a_device(body: Body, key: str) -> bool:
         return False  # For a tracker, these say where it is now.
     if type(value) is str:
         return key != "id" or "model" in body or len(value) <= LONGEST_DEVICE_ID
-    if type(value) is not int or key in ("sensor", "room", "location"):  # "room: 21" is a reading.
+    if type(value) is not int or key in (
+        "sensor",
+        "probe",
+        "room",
+        "location",
+    ):  # "room: 21" is a reading.
         return False
     return key not in ("id", "idx", "serial") or "model" in body or value <= LARGEST_DEVICE_ID

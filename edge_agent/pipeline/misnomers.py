@@ -8,7 +8,7 @@ from edge_agent.repair.settings import Settings
 
 # An error code repeats. This many different impossible values, and no possible one before them,
 # mean another unit: hundredths of a degree, say, or a raw ADC count.
-OTHER_UNIT = 4
+OTHER_UNIT = 3
 # Falls, less half the rises. Amounts per interval fall as often as they rise, and even a meter read
 # by a camera falls far less. A field that has long counted up needs more evidence against it.
 NEW_FALLS, OLD_FALLS = 2.5, 12

@@ -54,7 +54,7 @@ def test_a_lat_lon_pair_is_one_position():
 def test_a_named_range_gives_way_to_a_field_in_another_unit():
     messages = Flow().all(*({"humidity": 4500 + i} for i in range(9)))
 
-    assert [each["humidity"] for each in messages] == [None] * 3 + list(range(4503, 4509))
+    assert [each["humidity"] for each in messages] == [None] * 2 + list(range(4502, 4509))
 
 
 def test_a_position_that_is_not_in_degrees_soon_passes_untouched():

@@ -146,9 +146,9 @@ class Smooth(Method[float]):
         assert self._course
         if run:
             self._repair_run(self._course, verdict)
-        self._hearing, done = None, run
+        self._hearing, done, undecided = None, run, run + verdict.kept
         while done < len(held) and self._keep(
-            self._course, held[done][0], samples[done], done > run
+            self._course, held[done][0], samples[done], if_it_fits=done >= undecided
         ):
             done += 1
         del samples[:done]
