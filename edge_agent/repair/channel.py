@@ -20,7 +20,6 @@ from edge_agent.repair.sample import Sample, V
 from edge_agent.repair.settings import Settings
 
 REORDER_RING = 1024  # Samples waiting out `max_lateness`; beyond that the oldest moves on.
-NEIGHBOUR_RING = 24  # Published samples kept, to judge late ones by.
 SPARE_QUEUE = 16  # Faults and repeats that may queue behind the samples that a method holds.
 # The same value again within this time, and this share of the usual interval, is a cached repeat.
 REPEAT_S = 1.0
@@ -51,7 +50,7 @@ class Channel(Generic[V]):
         self._unordered: list[Sample[V]] = []
         # Each waiting sample, with the earlier one whose fate it shares if it is a repeat.
         self._queue: deque[tuple[Sample[V], Sample[V] | None]] = deque()
-        self._published: deque[Sample[V]] = deque(maxlen=NEIGHBOUR_RING)
+        self._published: deque[Sample[V]] = deque(maxlen=method.look_back)
         self._last: Sample[V] | None = None
         self._newest_s = -math.inf
         self._passed_s = -math.inf
@@ -208,7 +207,7 @@ class Channel(Generic[V]):
         self._guard.finish_late(sample, published[:at], published[at:])
         if at and not sample.withheld:
             published.insert(at, sample)
-            self._published = deque(published, maxlen=NEIGHBOUR_RING)
+            self._published = deque(published, maxlen=self.method.look_back)
         return sample
 
     def state(self) -> State:

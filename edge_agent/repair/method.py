@@ -21,6 +21,8 @@ class Method(Generic[V]):
 
     look_ahead = 0
     """The most samples that it ever leaves undecided."""
+    look_back = 24
+    """How many published samples the channel keeps, to judge late ones by."""
 
     def push(self, sample: Sample[V], usual_s: float) -> None:
         """Take the next sample. `usual_s` is the usual interval, or 0 while that is unknown."""

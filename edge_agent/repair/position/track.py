@@ -47,6 +47,7 @@ RANGES_OFF = 2.0  # An error range is a 68% radius, so the true place may be thi
 
 class Track(Method[Position]):
     look_ahead = 20  # Reflections and stale positions come in runs of up to about this many.
+    look_back = 12  # So that a channel stays within 16 KiB even while it holds all those.
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
