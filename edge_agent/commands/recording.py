@@ -24,11 +24,6 @@ from edge_agent.pipeline import Rule, Rules
 from edge_agent.repair.checks import SettingsError, check_table
 from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS, check_settings
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help='the recording, or "-" for standard input')
@@ -98,12 +93,8 @@ def _read_flags(args: argparse.Namespace) -> tuple[Rules, Hints]:
 
 
 def _setting(pair: str) -> tuple[str, Any]:
-    """A word needs no quotes, since a shell would take them off anyway."""
     key, _, text = (part.strip() for part in pair.partition("="))
-    try:
-        return key, tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return key, text
+    return key, load.read_value(text)
 
 
 def _config_rules(path: Path) -> list[Rule]:

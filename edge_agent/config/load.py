@@ -78,6 +78,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise problem_list(str(path), [f"not valid TOML: {error}{_hint(text, error)}"]) from None
 
 
+def read_value(text: str) -> Any:
+    """One value, written as in TOML. A word needs no quotes, since a shell takes them off."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text
+
+
 def _hint(text: str, error: Exception) -> str:
     """The likely mend. The line itself is not shown, since it may hold a secret."""
     where = re.search(r"at line (\d+)", str(error))

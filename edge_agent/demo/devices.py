@@ -1,6 +1,5 @@
 """A thermometer and a GPS that lie now and then, and the lines that they send."""
 
-import math
 import random
 from collections.abc import Iterator
 from datetime import datetime, timezone
@@ -9,12 +8,12 @@ from operator import xor
 from typing import NamedTuple
 
 from edge_agent.formats.nmea import KNOT_M_S
+from edge_agent.repair.position.plane import Plane
 
 INTERVAL_S = 0.25
 MOMENTS = 44
-START = (51.4769, -0.0005)
+START = Plane((51.4769, -0.0005))
 SPEED_M_S = 12.0
-METRES_PER_DEGREE = 111_195
 
 FALSE_TEMPERATURES = {14: (85.0, "the probe restarts"), 20: (-127.0, "a loose wire")}
 REFLECTIONS = (25, 26)
@@ -44,8 +43,7 @@ def simulate(start_s: float) -> Iterator[Moment]:
 
 
 def _rmc(time_s: float, north_m: float, east_m: float) -> bytes:
-    lat = START[0] + north_m / METRES_PER_DEGREE
-    lon = START[1] + east_m / METRES_PER_DEGREE / math.cos(math.radians(lat))
+    lat, lon = START.position(complex(east_m, north_m))
     when = datetime.fromtimestamp(time_s, timezone.utc)
     text = (
         f"GPRMC,{when:%H%M%S}.{when.microsecond // 10_000:02},A,{_angle(lat, 2, 'NS')},"

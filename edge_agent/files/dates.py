@@ -3,7 +3,6 @@
 import re
 from datetime import datetime, timezone, tzinfo
 
-from edge_agent.formats.gpsd import DAY_S
 from edge_agent.formats.timestamps import from_iso
 
 HOUR_S = 3600
@@ -89,15 +88,6 @@ def _iso_date(text: str, order: str) -> str | None:
     if len(year) == 2 and year.isdigit():
         year = ("20" if int(year) <= LAST_SHORT_YEAR else "19") + year
     return f"{year}-{month:0>2}-{day:0>2}"
-
-
-def on_nearest_day(time_of_day_s: float, near_s: float) -> float:
-    """Carries a clock with no date past midnight.
-
-    >>> on_nearest_day(5, near_s=86_399)
-    86405
-    """
-    return time_of_day_s + DAY_S * round((near_s - time_of_day_s) / DAY_S)
 
 
 def in_nearest_hour(time_s: float, near_s: float, zone: tzinfo | None) -> float:

@@ -132,8 +132,8 @@ class Log(Stream):
         for line in self._track("reading", self.source.byte_lines()):
             with suppress(Unreadable):
                 for report in nmea.parse_line(line):
-                    if report.midnight_s is not None and report.time_of_day_s is not None:
-                        return report.midnight_s + report.time_of_day_s
+                    if report.time_s is not None:
+                        return report.time_s
         return None
 
 

@@ -61,12 +61,15 @@ def _remarks(tally: Tally) -> Iterator[str]:
         yield f"{counted(counters.evicted, 'device')} had to be forgotten to make room for others"
 
 
+def totals(tally: Tally) -> str:
+    counters = tally.counters
+    share = percent(counters.modified, counters.received)
+    text = f"{counted(counters.received, tally.unit)}, {counters.modified:,} modified ({share})"
+    return f"{text}, {counters.withheld:,} with a value withheld" if counters.withheld else text
+
+
 def summary(name: str, tally: Tally) -> str:
-    counters, names = tally.counters, labels(tally)
-    head = f"{printable(name)}: {counted(counters.received, tally.unit)}, "
-    head += f"{counters.modified:,} modified ({percent(counters.modified, counters.received)})"
-    if counters.withheld:
-        head += f", {counters.withheld:,} with a value withheld"
+    head, names = f"{printable(name)}: {totals(tally)}", labels(tally)
     keys = sorted(tally.fields, key=lambda key: -tally.fields[key].repairs)
     lines = [f"{names[key]}: {_field(tally.fields[key])}" for key in keys[:MOST_LISTED]]
     if len(keys) > MOST_LISTED:

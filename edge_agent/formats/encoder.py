@@ -57,8 +57,7 @@ class Encoder:
         """The message's body, with the repairs written into it."""
         for cell in repairs:
             value = finite(cell.sample.raw) if self.observe else cell.sample.published
-            parts = value if isinstance(value, tuple) else [value] * len(cell.keys)
-            for key, part in zip(cell.keys, parts):
+            for key, part in cell.parts(value):
                 if not self.observe or part is None:
                     cell.holder[key] = _like(cell.holder[key], part)
         return result.message.body

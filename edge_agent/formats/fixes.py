@@ -3,9 +3,9 @@
 import math
 from collections import deque
 
-from edge_agent.formats.gpsd import DAY_S
 from edge_agent.formats.message import Arrival, Body, Message
 from edge_agent.formats.nmea import Report
+from edge_agent.formats.timestamps import DAY_S, on_nearest_day
 
 FIELD_ORDER = ("lat", "lon", "alt", "speed", "course", "satellites", "hdop", "accuracy")
 CYCLES = 8  # A fix is whole once it has every sentence seen in this many before it.
@@ -35,7 +35,8 @@ class FixAssembler:
 
     def push(self, report: Report, arrival: Arrival) -> list[Message]:
         if report.has_fix is None:
-            self._note_date(report, arrival)
+            if report.time_s is not None:
+                self._remember(report.time_s, arrival)
             return []
         out = []
         if self._cycle and not self._continues(report):
@@ -54,10 +55,6 @@ class FixAssembler:
         if report.time_of_day_s is None:  # With no times, a cycle ends when a sentence recurs.
             return all(each.sentence != report.sentence for each in self._cycle)
         return report.time_of_day_s == self._cycle[0].time_of_day_s
-
-    def _note_date(self, report: Report, arrival: Arrival) -> None:
-        if report.midnight_s is not None and report.time_of_day_s is not None:
-            self._remember(report.midnight_s + report.time_of_day_s, arrival)
 
     def _remember(self, time_s: float, arrival: Arrival) -> None:
         self._near_s = time_s
@@ -92,8 +89,9 @@ class FixAssembler:
                 near_s = clock.wall_s if clock else time_of_day_s
             else:
                 near_s = self._near_s + (clock.steady_s - self._near_steady_s if clock else 0)
-            midnight_s = DAY_S * round((near_s - time_of_day_s) / DAY_S)
-        message.time_s = midnight_s + time_of_day_s
+            message.time_s = on_nearest_day(time_of_day_s, near_s)
+        else:
+            message.time_s = midnight_s + time_of_day_s
         if dated:  # A date borrowed from the wall clock must follow that clock when it is set.
             self._remember(message.time_s, message.arrival)
         if clock:

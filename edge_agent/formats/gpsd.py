@@ -2,10 +2,9 @@
 
 from edge_agent.formats.message import Body
 from edge_agent.formats.nmea import Report
-from edge_agent.formats.timestamps import parse_time
+from edge_agent.formats.timestamps import DAY_S, parse_time
 from edge_agent.repair.checks import is_number
 
-DAY_S = 86_400
 TWO_DIMENSIONAL = 2  # The lowest `mode` that is a fix.
 DEAD_RECKONING = 5  # A `status`.
 _TPV = {"lat": "lat", "lon": "lon", "alt": "alt", "altMSL": "alt", "speed": "speed"}

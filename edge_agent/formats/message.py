@@ -1,5 +1,6 @@
 """What travels through the agent: an arrival, the message in it, and the result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any, Literal, NamedTuple
@@ -91,6 +92,10 @@ class Cell(NamedTuple):
     holder: Any
     keys: tuple[Any, ...]
     sample: Sample[Any]
+
+    def parts(self, value: Any) -> Iterator[tuple[Any, float | None]]:
+        """Each key with its part of a value. A withheld position is None in both."""
+        return zip(self.keys, value if isinstance(value, tuple) else [value] * len(self.keys))
 
 
 @dataclass(slots=True)

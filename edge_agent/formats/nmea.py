@@ -43,6 +43,13 @@ class Report:
     has_fix: bool | None = None  # None if the sentence does not say.
     values: Body = field(default_factory=dict)
 
+    @property
+    def time_s(self) -> float | None:
+        """Epoch seconds, if the sentence gives both a date and a time."""
+        if self.midnight_s is None or self.time_of_day_s is None:
+            return None
+        return self.midnight_s + self.time_of_day_s
+
 
 def looks_like_nmea(line: bytes) -> bool:
     return bool(_START.search(line) or _SENTENCE.match(line))

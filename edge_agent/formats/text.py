@@ -75,6 +75,11 @@ def parse_pairs(line: str) -> Body | None:
     return body
 
 
+def value_names(count: int) -> list[str]:
+    """For columns that have no header."""
+    return ["value"] if count == 1 else [f"value{n}" for n in range(1, count + 1)]
+
+
 class Rows:
     """Reads CSV rows, naming their cells by the stated columns or by the last header seen.
 
@@ -119,6 +124,5 @@ class Rows:
         if self._stated or len(self._header) == len(values):
             return self._stated or self._header
         timed = len(values) > 1 and (parse_time(values[0], None) or 0) >= EARLIEST_S
-        count = len(values) - timed
-        names = ["value"] if count == 1 else [f"value{n}" for n in range(1, count + 1)]
+        names = value_names(len(values) - timed)
         return ["time", *names] if timed else names

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
 
+DAY_S = 86_400
 # A live device that claims a time before 2000 is counting from its own start.
 EARLIEST_S = 946_684_800
 # Counts below this are seconds; it is the year 5138, or 1973 in milliseconds.
@@ -49,6 +50,15 @@ def from_iso(text: str, zone: tzinfo | None) -> float | None:
     except (ValueError, OverflowError, OSError):
         return None
     return whole + float(fraction.replace(",", ".")) if fraction else whole
+
+
+def on_nearest_day(time_of_day_s: float, near_s: float) -> float:
+    """Carries a clock with no date past midnight.
+
+    >>> on_nearest_day(5, near_s=86_399)
+    86405
+    """
+    return time_of_day_s + DAY_S * round((near_s - time_of_day_s) / DAY_S)
 
 
 def parse_time(value: object, zone: tzinfo | None) -> float | None:

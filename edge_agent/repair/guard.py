@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from edge_agent.repair.cadence import LEAST_SILENCE_S
+from edge_agent.repair.circle import TURN, unwound
 from edge_agent.repair.constraints import ANYTHING, Interval, Point, remember
 from edge_agent.repair.grid import tidy
 from edge_agent.repair.sample import Reason, Sample, V
@@ -121,7 +122,7 @@ class NumberGuard:
         """An angle, moved by whole turns to lie nearest to the other point."""
         if self._settings.kind != "angle" or not others:
             return value
-        return value + 360 * round((others[0].value - value) / 360)
+        return unwound(value, others[0].value)
 
     def _wrap(self, value: float) -> float:
-        return tidy(value % 360) if self._settings.kind == "angle" else value
+        return tidy(value % TURN) if self._settings.kind == "angle" else value

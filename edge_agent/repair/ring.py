@@ -30,6 +30,15 @@ class Ring:
         """The item that `share` of the others lie below, or 0 if there is none."""
         return sorted(self._items)[int(share * len(self._items))] if self._items else 0.0
 
+    def recurring(self, share: float) -> float:
+        """The same, but never the very largest: once is not a habit. 0 for fewer than two items.
+
+        >>> Ring(9, [1, 2, 50]).recurring(0.9), Ring(9, [50]).recurring(0.9)
+        (2.0, 0.0)
+        """
+        count = len(self._items)
+        return self.quantile(min(share, 1 - 1.5 / count)) if count > 1 else 0.0
+
     def __len__(self) -> int:
         return len(self._items)
 

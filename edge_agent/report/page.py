@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from edge_agent import __version__
 from edge_agent.files import Recording
-from edge_agent.files.summary import counted, labels, percent, remarks
+from edge_agent.files.summary import labels, remarks, totals
 from edge_agent.files.tally import Tally
 from edge_agent.pipeline.fields import FieldKey
 from edge_agent.report.advice import config_block
@@ -22,7 +22,7 @@ SCRIPTS = ("trace.js", "axes.js", "marks.js", "timeplot.js", "trackplot.js", "vi
 
 def write_report(recording: Recording, out: BinaryIO) -> None:
     traces, tally = collect(recording), recording.tally
-    names, counters = labels(tally), tally.counters
+    names = labels(tally)
     keys = sorted(traces, key=lambda key: (not traces[key].is_position, -tally.fields[key].repairs))
     anchors = {key: f"field-{number}" for number, key in enumerate(keys[:MOST_PLOTS], 1)}
     sections = []
@@ -30,16 +30,12 @@ def write_report(recording: Recording, out: BinaryIO) -> None:
         times_s = traces[key].points[:, TIME]
         timescale = Timescale.of(times_s, recording.hints.timezone, recording.times_of_day)
         sections.append(section(anchor, names[key], tally.fields[key], traces[key], timescale))
-    share = percent(counters.modified, counters.received)
-    totals = [counted(counters.received, tally.unit), f"{counters.modified:,} modified ({share})"]
-    if counters.withheld:
-        totals.append(f"{counters.withheld:,} with a value withheld")
     script = Html("\n".join(map(asset, SCRIPTS)))
     page = fill(
         "page.html",
         name=recording.source.name,
         version=__version__,
-        totals=", ".join(totals),
+        totals=totals(tally),
         contents=_contents(tally, {key: names[key] for key in keys}, anchors),
         sections=join(*sections),
         remarks=join(*(tag("li", each) for each in remarks(tally))),

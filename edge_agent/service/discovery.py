@@ -14,8 +14,7 @@ from edge_agent.config import Config
 from edge_agent.formats.encoder import to_json
 from edge_agent.formats.message import Body, Cell, Message, Result
 from edge_agent.formats.objects import device_keys
-
-HEALTH = ("received", "modified", "withheld", "unreadable", "queued", "dropped")
+from edge_agent.service.status import HEALTH
 
 # A wrong unit would be converted and kept in Home Assistant's statistics, so a field gets one only
 # where its name or its format states it. Each row is a name's pattern, a device class and a unit.

@@ -8,6 +8,8 @@ from edge_agent.formats.message import Body
 from edge_agent.logs import printable
 from edge_agent.pipeline import Counters
 
+HEALTH = ("received", "modified", "withheld", "unreadable", "queued", "dropped")
+
 
 class Tapering:
     """A deadline that follows activity: soon after the start, when someone is watching or little
@@ -50,6 +52,5 @@ def status_of(counters: Counters, queued: int, problems: Mapping[str, str]) -> B
 
 def status_line(status: Body) -> str:
     """The same, as `systemctl status` shows it."""
-    names = ("received", "modified", "withheld", "unreadable", "queued", "dropped")
-    counts = ", ".join(f"{status[name]} {name}" for name in names)
+    counts = ", ".join(f"{status[name]} {name}" for name in HEALTH)
     return printable("; ".join([counts, *(f"{k}: {v}" for k, v in status["problems"].items())]))

@@ -8,7 +8,7 @@ read or write. `modern` means MQTT 5, where 3.1.1's layout gains a block of prop
 from typing import NamedTuple
 
 # The high four bits of a packet's first byte.
-PUBLISH, PUBACK, SUBACK, PINGRESP, DISCONNECT = 3, 4, 9, 13, 14
+PUBLISH, PUBACK, SUBACK, DISCONNECT = 3, 4, 9, 14
 PING = b"\xc0\x00"
 GOODBYE = b"\xe0\x00"
 LARGEST_ID = 65_535

@@ -3,11 +3,10 @@
 import json
 import signal
 from datetime import datetime, timedelta, timezone
-from functools import reduce
-from operator import xor
 
 import pytest
 from files.command import run
+from flow import sentence
 from rig import Rig, wait_for
 
 START = datetime(2026, 3, 14, 10, tzinfo=timezone.utc)
@@ -130,7 +129,7 @@ def test_fixes_before_the_receiver_s_first_date_get_that_date(clean):
     texts = [f"GPGGA,10000{n},4800.000,N,01100.000,E,1,08,0.9,545.4,M,,M,," for n in range(4)]
     texts.append("GPRMC,100004,A,4800.000,N,01100.000,E,0.0,0.0,140326,,")
 
-    messages = clean([f"${text}*{reduce(xor, text.encode()):02X}" for text in texts]).messages
+    messages = clean([sentence(text) for text in texts]).messages
 
     assert times_of(messages) == [START + timedelta(seconds=n) for n in range(5)]
     assert {(each["lat"], each["lon"]) for each in messages} == {(48, 11)}

@@ -2,22 +2,16 @@
 
 import html
 import re
-import sys
 from typing import get_args
 
 import pytest
 from files.command import run, save
 from rig import edge_agent
 
-from edge_agent.config.load import load_config
+from edge_agent.config.load import load_config, tomllib
 from edge_agent.repair.sample import Reason
 from edge_agent.repair.settings import KINDS
 from edge_agent.report import page, section
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 STEADY = ["time,temperature", *(f"{n},{-127 if n == 10 else 20}" for n in range(30))]
 

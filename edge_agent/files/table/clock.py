@@ -10,7 +10,6 @@ from statistics import median
 
 from edge_agent.files.dates import (
     in_nearest_hour,
-    on_nearest_day,
     parse_moment,
     parse_time_of_day,
     skipped_zone,
@@ -20,7 +19,7 @@ from edge_agent.files.table.numbers import NumberStyle, proven_mark
 from edge_agent.files.table.records import Record
 from edge_agent.files.table.survey import Survey
 from edge_agent.formats.objects import TIME_KEYS
-from edge_agent.formats.timestamps import EARLIEST_S, from_count, from_iso
+from edge_agent.formats.timestamps import EARLIEST_S, from_count, from_iso, on_nearest_day
 from edge_agent.repair.checks import suggestion
 
 SERIAL_START = datetime(1899, 12, 30)  # Spreadsheets count days from here.

@@ -13,7 +13,7 @@ from edge_agent.files.table.records import Record
 from edge_agent.files.table.survey import Survey
 from edge_agent.formats.caps import NAME_CHARS
 from edge_agent.formats.objects import DEVICE_KEYS
-from edge_agent.formats.text import parse_number
+from edge_agent.formats.text import parse_number, value_names
 from edge_agent.formats.timestamps import EARLIEST_S, parse_time
 
 MODIFIED = "modified"
@@ -110,8 +110,7 @@ def _usual_names(width: int, survey: Survey) -> list[str]:
 
 def _named_around(clock: Clock, width: int) -> list[str]:
     times = dict(zip(reversed(clock.columns), ("time", "date")))
-    count = width - len(times)
-    values = iter(["value"] if count == 1 else (f"value{n}" for n in range(1, count + 1)))
+    values = iter(value_names(width - len(times)))
     return [times.get(at) or next(values) for at in range(width)]
 
 

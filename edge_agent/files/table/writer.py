@@ -77,9 +77,7 @@ class RowWriter:
         return rewrite(cell, f"'{text}", self._delimiter)
 
     def _apply(self, repair: Cell, row: Row, cells: list[str]) -> None:
-        value = repair.sample.published
-        parts = value if isinstance(value, tuple) else [value] * len(repair.keys)
-        for name, part in zip(repair.keys, parts):
+        for name, part in repair.parts(repair.sample.published):
             at = row.fields.get(name)
             if at is not None and part != repair.holder[name]:
                 style = self._columns.numbers[at]

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from edge_agent.repair.auto.smooth import Smooth
+from edge_agent.repair.circle import TURN, unwound
 from edge_agent.repair.grid import shifted
-
-TURN = 360
 
 
 class Angle(Smooth):
     def unwind(self, value: float, near: float) -> float:
-        return value + TURN * round((near - value) / TURN)
+        return unwound(value, near)
 
     def wind(self, value: float, neighbours: Sequence[float]) -> float:
         """From 0 to 360, unless the sensor counts from -180 to 180."""

@@ -77,12 +77,7 @@ class Counter(LastGood):
         if self._is_plausible_rise(rise, good):
             self._precedent = max(rise, PRECEDENT_FADING * self._precedent)
         self._rises.append(rise)
-        self._note_rises()
-
-    def _note_rises(self) -> None:
-        """A large rise is never the very largest, so the first one says nothing yet."""
-        if (count := len(self._rises)) > 1:
-            self._rise = self._rises.quantile(min(LARGE_RISE, 1 - 1.5 / count))
+        self._rise = self._rises.recurring(LARGE_RISE)
 
     def repair_late(
         self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]
@@ -98,4 +93,4 @@ class Counter(LastGood):
     def restore(self, state: Mapping[str, Any]) -> None:
         self.good = None if state["total"] is None else state["total"] + 0
         self._rises, self._precedent = Ring(RISES, state["rises"]), float(state["precedent"])
-        self._note_rises()
+        self._rise = self._rises.recurring(LARGE_RISE)

@@ -58,8 +58,8 @@ class Habits:
         self.grain = grain = max(LEAST_GRAIN, self.grain)
         self._floor = GRAIN_WEIGHT * grain
         self._weight = max(VOLATILITY_WEIGHT, 1 / (self._seen + 1))  # At first, a plain mean.
-        self.brisk_speed = max(grain, _brisk(self._speeds))
-        self.brisk_acceleration = _brisk(self._accelerations)
+        self.brisk_speed = max(grain, self._speeds.recurring(BRISK))
+        self.brisk_acceleration = self._accelerations.recurring(BRISK)
 
     @property
     def stretch(self) -> int:
@@ -137,8 +137,3 @@ class Habits:
         rings = {"speeds": self._speeds, "accelerations": self._accelerations, "moves": self._moves}
         short = {name: [float(f"{each:.4g}") for each in ring] for name, ring in rings.items()}
         return {**short, "seen": self._seen, "grain": self.grain, "momentum": self.momentum}
-
-
-def _brisk(peaks: Ring) -> float:
-    """A rate that the signal reaches now and then. Reaching it once is not enough."""
-    return peaks.quantile(min(BRISK, 1 - 1.5 / len(peaks))) if len(peaks) > 1 else 0.0

@@ -23,7 +23,7 @@ from edge_agent.repair.settings import Settings
 
 FLICKER = 1.3  # In grains. A step of one resolution is never an error, however rare.
 LEVELS = 6  # Recent values, to tell the sensor's precision by.
-OUTAGE_BEATS = 8.0
+OUTAGE_BEATS = 8.0  # A longer gap is an outage, and not a few lost messages.
 RESTART_BEATS = 100  # The gap assumed since the reading that was saved.
 MOST_BEATS = 1e6  # A longer gap tells no less.
 
@@ -146,9 +146,9 @@ class Smooth(Method[float]):
         assert self._course
         if run:
             self._repair_run(self._course, verdict)
-        self._hearing, done, undecided = None, run, run + verdict.kept
+        self._hearing, done, settled = None, run, run + verdict.kept
         while done < len(held) and self._keep(
-            self._course, held[done][0], samples[done], if_it_fits=done >= undecided
+            self._course, held[done][0], samples[done], if_it_fits=done >= settled
         ):
             done += 1
         del samples[:done]
