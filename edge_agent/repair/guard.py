@@ -4,6 +4,7 @@ A guard sees each sample twice: on the way in, to keep impossible values from th
 the way out, to make stated limits hold between published values whatever the method decided.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -50,7 +51,8 @@ class NumberGuard:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._invalid = settings, settings.invalid
-        self._low, self._high = (float(max(-LARGEST, min(end, LARGEST))) for end in settings.range)
+        most = math.nextafter(LARGEST, 0)
+        self._low, self._high = (float(max(-most, min(end, most))) for end in settings.range)
         self._limits = settings.constraints if settings.kind != "pass" else None
         self._good: Sample[float] | None = None
         self._bridged = 0
@@ -60,7 +62,7 @@ class NumberGuard:
     def fault(self, raw: float) -> Reason | None:
         if self._low <= raw <= self._high and raw not in self._invalid:
             return None
-        if not -LARGEST <= raw <= LARGEST:
+        if not -LARGEST < raw < LARGEST:
             return "not_a_number"
         return "invalid" if raw in self._invalid else "range"
 

@@ -107,6 +107,11 @@ def test_state_stops_growing(settings):
     assert max(sizes[30:]) < 1.3 * max(sizes[:30])
 
 
+@pytest.mark.parametrize("value", [1e100, -1e100])
+def test_a_value_too_large_to_be_written_as_raw_is_no_reading(value):
+    assert [(r.value, r.reason) for r in clean([value])] == [(None, "not_a_number")]
+
+
 def test_an_error_code_is_bridged_but_not_invented_from_nothing():
     assert changes([-127.0, 21.0, -127.0, 21.1], invalid=[-127]) == {0: None, 2: 21.0}
 
