@@ -23,12 +23,12 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from edge_agent import Cleaner
-from edge_agent.repair.auto.excursion import learned_limits
+from edge_agent.repair.scalar.excursion import learned_limits
 
 FAULTS = ("spikes", "small errors", "bursts")
 SEEDS = range(3)
 LEAST_LEFT = 0.01  # Or one perfect series would decide the geometric mean.
-AUTO = "edge_agent.repair.auto."
+AUTO = "edge_agent.repair.scalar."
 
 ABLATIONS = {
     "Local": {"hearing.excursion": lambda *_: 0},

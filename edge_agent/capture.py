@@ -14,12 +14,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from edge_agent.config import Config
-from edge_agent.config.sections import DIALECT_CHECKS, read_rule
+from edge_agent.config.fields import read_rule
+from edge_agent.config.inputs import DIALECT_CHECKS
 from edge_agent.errors import BAD_DATA, Failure
-from edge_agent.formats.message import Arrival, Dialect, Instant, Unreadable
+from edge_agent.formats.record import Arrival, Dialect, Instant, Unreadable
 from edge_agent.pipeline import Counters, Rule
-from edge_agent.pipeline.fields import FieldKey
-from edge_agent.repair.checks import check_table, is_number
+from edge_agent.repair.validation import check_table, is_number
+from edge_agent.schema.spec import FieldKey
 
 VERSION = 1
 MARK = b'{"edge_agent_capture":'

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edge_agent.methods import open_channel
+from edge_agent.repair.decision import Decision
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import make_settings
 
@@ -70,9 +71,8 @@ class Cleaner:
             raise TypeError(f"value must be {shape}, got {value!r}") from None
 
 
-def _readings(samples: list[Sample[Any]]) -> list[Reading]:
+def _readings(decisions: list[Decision]) -> list[Reading]:
     readings = []
-    for s in samples:  # Mostly one, for which a loop is quicker than a comprehension.
-        value = None if s.withheld else s.value
-        readings.append(Reading(s.time_s, value, s.raw, s.reason is not None, s.reason, s.flags))
+    for time_s, raw, value, reason, flags, *_ in decisions:  # Mostly one, so a loop is quickest.
+        readings.append(Reading(time_s, value, raw, reason is not None, reason, flags))
     return readings

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from edge_agent.repair.auto import Angle, Counter, Smooth, Switching
 from edge_agent.repair.channel import Channel
 from edge_agent.repair.guard import NumberGuard
-from edge_agent.repair.ig import IncrementalGreedy
-from edge_agent.repair.local import Local
 from edge_agent.repair.method import Method, Progress
 from edge_agent.repair.position import PositionGuard, Track
+from edge_agent.repair.published.ig import IncrementalGreedy
+from edge_agent.repair.published.local import Local
+from edge_agent.repair.scalar import Angle, Counter, Smooth, Switching
 from edge_agent.repair.settings import Settings
 
 

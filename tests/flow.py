@@ -6,7 +6,7 @@ from functools import reduce
 from operator import xor
 
 from edge_agent.formats.encoder import Encoder
-from edge_agent.formats.message import Arrival, Dialect, Instant
+from edge_agent.formats.record import Arrival, Dialect, Instant
 from edge_agent.pipeline import Pipeline, Rule, Rules
 from edge_agent.repair.settings import check_settings
 
@@ -62,7 +62,7 @@ class Flow:
         for result in results:
             for topic, payload in self._encoder.encode(result, next(self._seq)):
                 self.published.append((topic, payload))
-                is_json = result.message.form != "opaque" and payload.startswith(b"{")
+                is_json = result.record.form != "opaque" and payload.startswith(b"{")
                 is_json = is_json and self._encoder.format == "json"
                 out.append(json.loads(payload, parse_constant=_refuse) if is_json else payload)
         return out

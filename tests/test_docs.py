@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from edge_agent.repair.sample import Flag, Reason
+from edge_agent.repair.decision import Flag, Reason
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]

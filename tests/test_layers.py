@@ -14,6 +14,7 @@ PACKAGE = Path(edge_agent.__file__).parent
 # Each part may import only those on earlier lines.
 LAYERS = [
     {"errors", "logs", "repair"},
+    {"schema"},
     {"batch", "formats"},
     {"methods", "transports"},
     {"cleaner", "pipeline"},
@@ -25,7 +26,7 @@ LAYERS = [
     {"cli"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
-PURE = ("repair", "batch", "formats", "pipeline", "methods", "cleaner")
+PURE = ("repair", "schema", "batch", "formats", "pipeline", "methods", "cleaner")
 OUTSIDE_WORLD = {"time", "socket", "threading", "select", "subprocess", "sqlite3", "pathlib", "io"}
 
 

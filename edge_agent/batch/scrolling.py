@@ -23,9 +23,9 @@ from edge_agent.batch.problem import (
 )
 from edge_agent.repair.constraints import Point, points
 from edge_agent.repair.method import Method, Progress, State
+from edge_agent.repair.published.speed_model import SpeedModel
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
-from edge_agent.repair.speed_model import SpeedModel
 
 DEFAULT_WINDOW = 30  # W in samples, when no window is stated: the paper's own on STOCK.
 WINDOW_RING = 100  # A stated window is repaired early at this many samples.
@@ -68,7 +68,7 @@ class Scroll(Method[float]):
         self._budget = math.inf if settings.budget is None else settings.budget
         self._held: list[Sample[float]] = []
 
-    def push(self, sample: Sample[float], usual_s: float) -> None:
+    def push(self, sample: Sample[float], period_s: float) -> None:
         if not self.model.observe(Point(sample.time_s, sample.raw)):
             sample.decided = True
             return

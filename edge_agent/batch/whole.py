@@ -9,7 +9,6 @@ import numpy as np
 
 from edge_agent.batch import linear, memory
 from edge_agent.batch.problem import Budget, Problem, Solver, apply, error_ranges, whole_steps
-from edge_agent.repair.checks import SettingsError
 from edge_agent.repair.constraints import (
     ANYTHING,
     Constraints,
@@ -21,11 +20,12 @@ from edge_agent.repair.constraints import (
 )
 from edge_agent.repair.distribution import Distribution
 from edge_agent.repair.grid import MOST_STEPS, estimate_grid, tidy
-from edge_agent.repair.local import as_settings, symmetric, three_sigma
 from edge_agent.repair.method import Method, Progress
+from edge_agent.repair.published.local import as_settings, symmetric, three_sigma
+from edge_agent.repair.published.speed_model import learn_distribution
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
-from edge_agent.repair.speed_model import learn_distribution
+from edge_agent.repair.validation import SettingsError
 
 SAMPLE_BYTES = 1000  # A held sample and UG's bookkeeping for it, rounded up.
 CHECK_EVERY = 65536  # Samples between looks at whether the recording still fits.
@@ -46,7 +46,7 @@ class WholeRecording(Method[float]):
         self._held: list[Sample[float]] = []
         self._used: dict[str, float] = {}
 
-    def push(self, sample: Sample[float], usual_s: float) -> None:
+    def push(self, sample: Sample[float], period_s: float) -> None:
         self._held.append(sample)
         if len(self._held) % CHECK_EVERY == 0:
             advice = "split the recording, or choose a streaming method"

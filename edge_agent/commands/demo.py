@@ -15,7 +15,7 @@ from pathlib import Path
 from edge_agent.demo import devices
 from edge_agent.demo.bench import PATIENCE_S, Bench
 from edge_agent.errors import UNAVAILABLE, Failure
-from edge_agent.formats.message import Body
+from edge_agent.formats.record import Body
 
 ROW = "{:>6} {:<7} {:>17} {:<19} {}"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from edge_agent.config import load, values
-from edge_agent.config.sections import read_rule
+from edge_agent.config.fields import read_rule
 from edge_agent.errors import BAD_DATA, Failure, problem_list
 from edge_agent.files import Hints, Recording, open_recording
 from edge_agent.files.hints import DATE_ORDERS, DECIMAL_MARKS, Unclear
@@ -21,8 +21,8 @@ from edge_agent.files.source import open_source
 from edge_agent.files.summary import summary
 from edge_agent.logs import LINE_CHARS, printable
 from edge_agent.pipeline import Rule, Rules
-from edge_agent.repair.checks import SettingsError, check_table
 from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS, check_settings
+from edge_agent.repair.validation import SettingsError, check_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

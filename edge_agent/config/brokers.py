@@ -8,9 +8,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from edge_agent.config.values import text, whole_number
-from edge_agent.repair.checks import Check
-from edge_agent.transports.endpoints import Broker
+from edge_agent.repair.validation import Check
+from edge_agent.transports.broker import Broker
 
+SCHEMES = ("mqtt", "mqtts")
 PASSWORD_VARIABLE = "EDGE_AGENT_PASSWORD"  # For a user named with no other source of password.
 _URL = re.compile(
     r"\w+://(?:(?P<user>[^@/:]*)@)?(?:\[(?P<v6>[\da-fA-F:.]+)\]|(?P<host>[\w.-]{1,253}))"

@@ -1,13 +1,26 @@
 """Checks on the single values of a config file."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import fields
 from datetime import timedelta, timezone, tzinfo
 from typing import Any
 
 from edge_agent.formats.caps import TOPIC_CHARS
-from edge_agent.repair.checks import Check, expected, suggestion
+from edge_agent.repair.validation import Check, expected, suggestion
+
+Table = Mapping[str, Any]
 
 _NOT_IN_TOPIC = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def fields_of(keys: Table, cls: type) -> dict[str, Any]:
+    """The entries that are fields of a dataclass."""
+    return {each.name: keys[each.name] for each in fields(cls) if each.name in keys}
+
+
+def scheme_of(url: str) -> str:
+    return url.partition("://")[0].lower() if "://" in url else ""
 
 
 def text(value: object) -> str:

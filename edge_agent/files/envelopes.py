@@ -12,8 +12,8 @@ from typing import Any
 
 from edge_agent.files.dates import in_nearest_hour, parse_time_of_day
 from edge_agent.formats.encodings import detect_encoding
-from edge_agent.formats.message import Arrival, Dialect, Instant
 from edge_agent.formats.objects import own_time
+from edge_agent.formats.record import Arrival, Dialect, Instant
 from edge_agent.formats.timestamps import on_nearest_day, parse_time
 
 _STAMP = re.compile(

@@ -9,11 +9,10 @@ from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.progress import ProgressBar
 from edge_agent.files.source import Source
 from edge_agent.files.tally import Tally
-from edge_agent.formats.message import Result
+from edge_agent.formats.result import Result
 from edge_agent.pipeline import Pipeline, Rules
-from edge_agent.pipeline.fields import FieldKey
-from edge_agent.pipeline.rules import name_matches
-from edge_agent.repair.checks import suggestion
+from edge_agent.repair.validation import suggestion
+from edge_agent.schema.rules import name_matches
 
 T = TypeVar("T")
 
@@ -39,11 +38,6 @@ class Recording(ABC):
     @abstractmethod
     def write(self, out: BinaryIO) -> None:
         """Write the repaired recording."""
-
-    def kind_of(self, key: FieldKey) -> str | None:
-        """The kind of a field that `results` has just given."""
-        fields = self._pipeline.fields() if self._pipeline else ()
-        return next((field.channel.settings.kind for each, field in fields if each == key), None)
 
     def _track(self, doing: str, items: Iterable[T]) -> Iterator[T]:
         return self._progress.track(doing, items, lambda _: self.source.share_read)

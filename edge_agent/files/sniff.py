@@ -14,7 +14,7 @@ from edge_agent.files.streams import Capture, Log
 from edge_agent.files.table import Table
 from edge_agent.files.table.layout import find_layout
 from edge_agent.formats import influx, nmea
-from edge_agent.formats.message import Unreadable
+from edge_agent.formats.record import Unreadable
 from edge_agent.formats.text import parse_number, parse_pairs
 from edge_agent.pipeline import Rules
 

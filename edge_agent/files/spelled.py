@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from edge_agent.files.hints import Hints
 from edge_agent.files.table.clock import Clock, find_clock
-from edge_agent.files.table.records import Record
+from edge_agent.files.table.records import CsvRow
 from edge_agent.files.table.survey import take_survey
-from edge_agent.formats.message import Message
 from edge_agent.formats.objects import own_time
+from edge_agent.formats.record import Record
 
 
-def spelled_time(message: Message) -> str | None:
+def spelled_time(message: Record) -> str | None:
     """The text of a time that the message's decoder could not read."""
     if message.time_s is None or not math.isnan(message.time_s) or message.arrival.clock:
         return None
@@ -20,10 +20,10 @@ def spelled_time(message: Message) -> str | None:
     return written.strip() if isinstance(written, str) else None
 
 
-def find_spelling(lines: Iterable[list[Message]], hints: Hints) -> Clock | None:
+def find_spelling(lines: Iterable[list[Record]], hints: Hints) -> Clock | None:
     """The times are surveyed like a table's column. None if they are no dates or times of day."""
     records = (
-        Record(number, [text], "")
+        CsvRow(number, [text], "")
         for number, messages in enumerate(lines, 1)
         for text in filter(None, map(spelled_time, messages))
     )
@@ -32,7 +32,7 @@ def find_spelling(lines: Iterable[list[Message]], hints: Hints) -> Clock | None:
     return find_clock(["text"], survey, replace(hints, time=None))
 
 
-def with_times(messages: Iterable[Message], clock: Clock | None) -> Iterator[Message]:
+def with_times(messages: Iterable[Record], clock: Clock | None) -> Iterator[Record]:
     before_s = -math.inf
     for message in messages:
         text = clock and spelled_time(message)

@@ -20,7 +20,8 @@ from edge_agent.files.table.clock import Clock
 from edge_agent.formats import nmea
 from edge_agent.formats.decoder import LineDecoder, decode_payload
 from edge_agent.formats.encoder import Encoder
-from edge_agent.formats.message import Arrival, Dialect, Message, Result, Unreadable
+from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
+from edge_agent.formats.result import Result
 from edge_agent.pipeline import Rules
 from edge_agent.pipeline.intake import Intake
 
@@ -91,7 +92,7 @@ class Log(Stream):
         is_timed = False
         for results in chain(decided, map(self._close_pipeline, [pipeline])):
             for result in results:
-                is_timed = is_timed or result.message.time_s is not None or result.by_arrival
+                is_timed = is_timed or result.record.time_s is not None or result.by_arrival
                 yield result
         if not is_timed and self.tally.counters.received:
             if self._dialect.time not in (None, "arrival"):
@@ -101,7 +102,7 @@ class Log(Stream):
     def _first_lines(self) -> Iterator[bytes]:
         return islice(self.source.byte_lines(), DIRECTION_LINES)
 
-    def _preview(self, lines: Iterable[bytes]) -> Iterator[list[Message]]:
+    def _preview(self, lines: Iterable[bytes]) -> Iterator[list[Record]]:
         """Each line's messages. What cannot be read is reported later, in the real pass."""
         decoder = LineDecoder(self._dialect)
         for arrival in self._arrivals(lines):

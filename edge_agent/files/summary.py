@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from edge_agent.files.tally import FieldTally, Tally
 from edge_agent.logs import LINE_CHARS, printable
-from edge_agent.pipeline.fields import FieldKey
+from edge_agent.schema.spec import FieldKey
 
 MOST_LISTED = 12  # Fields or names. The report has room for more.
 

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from edge_agent.formats.message import Result
 from edge_agent.formats.objects import leaves
+from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters
-from edge_agent.pipeline.fields import Field, FieldKey
-from edge_agent.pipeline.pipeline import MAX_CHANNELS
+from edge_agent.pipeline.fields import Field
+from edge_agent.pipeline.router import MAX_CHANNELS
 from edge_agent.repair.settings import Settings
+from edge_agent.schema.spec import FieldKey
 
 MOST_FIELDS = 2 * MAX_CHANNELS  # Any beyond these are repaired too, but only counted in the total.
 MOST_UNTOUCHED = 100
@@ -51,16 +52,16 @@ class Tally:
         self._messages = 0
 
     def add(self, result: Result) -> None:
-        message, is_late = result.message, False
+        message, is_late = result.record, False
         topic = message.topic
         for cell in result.cells:
-            key, sample = (topic, message.device, cell.name), cell.sample
+            key, decision = (topic, message.device, cell.name), cell.decision
             if tally := self.fields.get(key) or self._open(key):
                 tally.readings += 1
                 tally.has_topic = message.arrival.topic is not None
-                if sample.reason:
-                    tally.reasons[sample.reason] += 1
-            is_late = is_late or "late" in sample.flags
+                if decision.reason:
+                    tally.reasons[decision.reason] += 1
+            is_late = is_late or "late" in decision.flags
         self.late += is_late
         self._messages += 1
         if self._messages <= NAMED_FROM_MESSAGES:
@@ -69,7 +70,7 @@ class Tally:
     def describe(self, fields: Iterable[tuple[FieldKey, Field]]) -> None:
         for key, each in fields:
             if tally := self.fields.get(key) or self._open(key):
-                tally.settings, tally.limits = each.channel.settings, each.channel.method.describe()
+                tally.settings, tally.limits = each.spec.settings, each.limits()
 
     def leave(self, what: str, line: int, text: str) -> None:
         left = self.left.setdefault(what, Left(line, text[:EXCERPT_CHARS]))
@@ -86,6 +87,6 @@ class Tally:
 
     def _find_untouched(self, result: Result) -> None:
         repaired = {(id(cell.holder), key) for cell in result.cells for key in cell.keys}
-        for name, holder, key, value in leaves(result.message.body):
+        for name, holder, key, value in leaves(result.record.body):
             if type(value) in (int, float) and (id(holder), key) not in repaired:
                 self.pass_over(name)

@@ -6,19 +6,19 @@ from edge_agent.formats import influx, nmea
 from edge_agent.formats.caps import LINE_BYTES
 from edge_agent.formats.fixes import FixAssembler
 from edge_agent.formats.gpsd import GpsdReports
-from edge_agent.formats.message import Arrival, Body, Dialect, Form, Message, Unreadable
-from edge_agent.formats.names import meaning_of
 from edge_agent.formats.objects import device_of, own_time, parse_object
+from edge_agent.formats.record import Arrival, Body, Dialect, Form, Record, Unreadable
 from edge_agent.formats.text import Rows, parse_measure, parse_number, parse_pairs
 from edge_agent.formats.timestamps import parse_time
+from edge_agent.schema.catalogue import meaning_of
 
 
-def decode_payload(arrival: Arrival) -> Message:
+def decode_payload(arrival: Arrival) -> Record:
     """An MQTT payload. One that holds no readings gives an opaque message."""
     try:
         text = arrival.payload.decode().lstrip("\ufeff").strip()
     except UnicodeDecodeError:
-        return Message(arrival, "opaque")
+        return Record(arrival, "opaque")
     if text.startswith("{"):
         return _message(arrival, "json", parse_object(text))
     if len(text) <= LINE_BYTES and "\n" not in text:
@@ -26,7 +26,7 @@ def decode_payload(arrival: Arrival) -> Message:
         # A topic may carry any text, so pairs count as readings only under a name that is known.
         if message and (message.form != "text" or any(map(meaning_of, message.body))):
             return message
-    return Message(arrival, "opaque")
+    return Record(arrival, "opaque")
 
 
 class LineDecoder:
@@ -38,7 +38,7 @@ class LineDecoder:
         self._gpsd = GpsdReports()
         self._is_receiver = False
 
-    def decode(self, arrival: Arrival) -> list[Message]:
+    def decode(self, arrival: Arrival) -> list[Record]:
         line = arrival.payload
         if len(line) > LINE_BYTES:
             raise Unreadable(f"longer than {LINE_BYTES} bytes", "line_length")
@@ -55,7 +55,7 @@ class LineDecoder:
             return self._decode_other(arrival, text)
         return [message for report in reports for message in self.fixes.push(report, arrival)]
 
-    def _decode_other(self, arrival: Arrival, text: str) -> list[Message]:
+    def _decode_other(self, arrival: Arrival, text: str) -> list[Record]:
         if not text or text.startswith("#"):
             return []
         if not text.replace("\t", " ").isprintable():
@@ -69,7 +69,7 @@ class LineDecoder:
         if message and not (message.form == "bare" and arrival.dialect.columns):
             return [message]
         if (measure := parse_measure(text)) is not None:
-            return [Message(arrival, "bare", {"value": measure})]
+            return [Record(arrival, "bare", {"value": measure})]
         body = self._rows.parse(text)
         return [_message(arrival, "text", body)] if body else []
 
@@ -81,25 +81,25 @@ def _text(line: bytes) -> str:
         return line.decode("latin-1").strip()  # As a sketch prints a degree sign.
 
 
-def _decode_text(arrival: Arrival, text: str) -> Message | None:
+def _decode_text(arrival: Arrival, text: str) -> Record | None:
     if (number := parse_number(text)) is not None:
-        return Message(arrival, "bare", {"value": number})
+        return Record(arrival, "bare", {"value": number})
     if "=" in text and (parsed := influx.parse_line(text)):
         series, body = parsed
-        message = Message(arrival, "influx", body, device=series.key, series=series)
+        message = Record(arrival, "influx", body, device=series.key, series=series)
         _set_time(message, series.timestamp or None)
         return message
     pairs = parse_pairs(text)
     return _message(arrival, "text", pairs) if pairs else None
 
 
-def _message(arrival: Arrival, form: Form, body: Body) -> Message:
-    message = Message(arrival, form, body, None, device_of(body))
+def _message(arrival: Arrival, form: Form, body: Body) -> Record:
+    message = Record(arrival, form, body, None, device_of(body))
     _set_time(message, own_time(body, arrival.dialect.time))
     return message
 
 
-def _set_time(message: Message, written: object) -> None:
+def _set_time(message: Record, written: object) -> None:
     """A time that cannot be read becomes NaN, which the device's timeline reports once."""
     dialect = message.arrival.dialect
     if written is not None and dialect.time != "arrival":

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from edge_agent.formats import influx
-from edge_agent.formats.message import Body, Cell, Result
 from edge_agent.formats.objects import leaves
+from edge_agent.formats.record import Body
+from edge_agent.formats.result import Cell, Result
 from edge_agent.formats.text import parse_number
 from edge_agent.repair.guard import LARGEST
 
@@ -30,7 +31,7 @@ class Encoder:
 
     def encode(self, result: Result, seq: int) -> list[tuple[str, bytes]]:
         """Each payload, with the topic it belongs on before any prefix."""
-        message = result.message
+        message = result.record
         topic, original = message.topic, message.arrival.payload
         if message.form == "opaque":
             if not self.lines:
@@ -56,11 +57,11 @@ class Encoder:
     def values(self, result: Result, repairs: list[Cell]) -> Body:
         """The message's body, with the repairs written into it."""
         for cell in repairs:
-            value = finite(cell.sample.raw) if self.observe else cell.sample.published
+            value = finite(cell.decision.raw) if self.observe else cell.decision.value
             for key, part in cell.parts(value):
                 if not self.observe or part is None:
                     cell.holder[key] = _like(cell.holder[key], part)
-        return result.message.body
+        return result.record.body
 
     def _qc(self, result: Result, repairs: list[Cell], seq: int) -> str:
         modified = int(bool(repairs) and not self.observe)
@@ -68,19 +69,19 @@ class Encoder:
         if repairs:
             described = {cell.name: self._describe(cell) for cell in repairs}
             qc += f',"{"would_repair" if self.observe else "repairs"}":{to_json(described)}'
-        if flags := result.all_flags:
+        if flags := result.flags:
             qc += f',"flags":{to_json(flags)}'
-        if self.lines and (self.many_inputs or result.message.arrival.topic):
-            qc += f',"topic":{to_json(result.message.topic)}'
+        if self.lines and (self.many_inputs or result.record.arrival.topic):
+            qc += f',"topic":{to_json(result.record.topic)}'
         return qc + "}"
 
     def _describe(self, cell: Cell) -> Body:
-        described = {"raw": finite(cell.sample.raw), "reason": cell.sample.reason}
-        return {**described, "value": cell.sample.published} if self.observe else described
+        described = {"raw": finite(cell.decision.raw), "reason": cell.decision.reason}
+        return {**described, "value": cell.decision.value} if self.observe else described
 
     def _influx(self, result: Result, repairs: list[Cell], seq: int) -> str:
         """Fields, not tags, carry the verdict, so that a repair does not start a new series."""
-        message, series = result.message, result.message.series
+        message, series = result.record, result.record.series
         fields = {name: value for name, _, _, value in leaves(self.values(result, repairs))}
         for cell in result.cells if not series else ():  # InfluxDB cannot plot a quoted number.
             if type(text := fields.get(cell.name)) is str:
@@ -94,7 +95,7 @@ class Encoder:
                     fields[f"{name}_lat"], fields[f"{name}_lon"] = value
                 else:
                     fields[name] = value
-        fields["qc_flags"] = " ".join(result.all_flags) or None
+        fields["qc_flags"] = " ".join(result.flags) or None
         suffixes = {**(series.suffixes if series else {}), "qc_modified": "i", "qc_seq": "i"}
         key = series.key if series else influx.escape(message.topic.lstrip("#"), " ,")
         if message.device and not series:

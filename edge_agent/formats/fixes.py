@@ -3,8 +3,8 @@
 import math
 from collections import deque
 
-from edge_agent.formats.message import Arrival, Body, Message
 from edge_agent.formats.nmea import Report
+from edge_agent.formats.record import Arrival, Body, Record
 from edge_agent.formats.timestamps import DAY_S, on_nearest_day
 
 FIELD_ORDER = ("lat", "lon", "alt", "speed", "course", "satellites", "hdop", "accuracy")
@@ -33,7 +33,7 @@ class FixAssembler:
         clock = self._arrival.clock if self._arrival else None
         return clock.steady_s + CYCLE_S if clock else math.inf
 
-    def push(self, report: Report, arrival: Arrival) -> list[Message]:
+    def push(self, report: Report, arrival: Arrival) -> list[Record]:
         if report.has_fix is None:
             if report.time_s is not None:
                 self._remember(report.time_s, arrival)
@@ -60,7 +60,7 @@ class FixAssembler:
         self._near_s = time_s
         self._near_steady_s = arrival.clock.steady_s if arrival.clock else 0.0
 
-    def flush(self) -> list[Message]:
+    def flush(self) -> list[Record]:
         """Send the open fix as far as it has come."""
         arrival, self._arrival = self._arrival, None
         if arrival is None:
@@ -73,12 +73,12 @@ class FixAssembler:
         if not (known or had_fix):
             return []
         body = {key: known[key] for key in FIELD_ORDER if key in known}
-        message = Message(arrival, "fix", body or {"lat": math.nan, "lon": math.nan})
+        message = Record(arrival, "fix", body or {"lat": math.nan, "lon": math.nan})
         if arrival.dialect.time != "arrival":
             self._stamp(message)
         return [message]
 
-    def _stamp(self, message: Message) -> None:
+    def _stamp(self, message: Record) -> None:
         time_of_day_s, clock = self._cycle[0].time_of_day_s, message.arrival.clock
         if time_of_day_s is None:
             return

@@ -1,9 +1,9 @@
 """gpsd's JSON reports, read as if they were a receiver's sentences."""
 
-from edge_agent.formats.message import Body
 from edge_agent.formats.nmea import Report
+from edge_agent.formats.record import Body
 from edge_agent.formats.timestamps import DAY_S, parse_time
-from edge_agent.repair.checks import is_number
+from edge_agent.repair.validation import is_number
 
 TWO_DIMENSIONAL = 2  # The lowest `mode` that is a fix.
 DEAD_RECKONING = 5  # A `status`.

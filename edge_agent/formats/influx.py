@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from edge_agent.formats.caps import FIELDS
-from edge_agent.formats.message import Body, Series, Unreadable
+from edge_agent.formats.record import Body, Series, Unreadable
 from edge_agent.formats.text import parse_number
 
 _NAME = r"(?:\\.|[^\\ ,=])+"

@@ -19,7 +19,7 @@ from datetime import datetime, timezone
 from functools import reduce
 from operator import xor
 
-from edge_agent.formats.message import Body, Unreadable
+from edge_agent.formats.record import Body, Unreadable
 
 KNOT_M_S = 1852 / 3600
 # N is no fix; E is the receiver's own dead reckoning, which is not a measurement.

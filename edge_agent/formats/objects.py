@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from edge_agent.formats.caps import FIELDS, NAME_CHARS, NESTING
-from edge_agent.formats.message import Body, Unreadable
+from edge_agent.formats.record import Body, Unreadable
 
 Leaf = tuple[str, Any, Any, Any]
 """A value's path, the object or list that holds it, its key there, and the value."""

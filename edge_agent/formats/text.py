@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 
 from edge_agent.formats.caps import FIELDS
-from edge_agent.formats.message import Body, Unreadable
-from edge_agent.formats.names import meaning_of
+from edge_agent.formats.record import Body, Unreadable
 from edge_agent.formats.timestamps import EARLIEST_S, parse_time
+from edge_agent.schema.catalogue import meaning_of
 
 _NUMBER = r"[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:e[-+]?\d{1,4})?"
 _NOT_FINITE = r"[-+]?(?:nan|inf|infinity|ovf)"  # Arduino's Print writes nan, inf and ovf.
@@ -39,6 +39,13 @@ def parse_number(text: str) -> float | None:
     if _ANY_NUMBER.fullmatch(text):
         return float(text)
     return math.nan if _NO_NUMBER.fullmatch(text) else None
+
+
+def as_number(value: object) -> float | None:
+    """Sketches often quote their numbers."""
+    if type(value) is float or type(value) is int:
+        return value
+    return parse_number(value) if type(value) is str else None
 
 
 def parse_measure(text: str) -> float | None:

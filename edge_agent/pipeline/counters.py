@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
-from edge_agent.formats.message import Unreadable
+from edge_agent.formats.record import Unreadable
 
 log = logging.getLogger(__name__)
 

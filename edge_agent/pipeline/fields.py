@@ -1,55 +1,63 @@
-"""Finds the samples in a message, and keeps a channel for each field that needs one."""
+"""Finds the samples in a device's records, and keeps a channel for each field that needs one."""
 
 import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from edge_agent.formats.message import Body, Message
-from edge_agent.formats.names import is_paired_longitude, longitude_key
-from edge_agent.formats.text import parse_number
+from edge_agent.formats.caps import NAME_CHARS
+from edge_agent.formats.objects import Leaf
+from edge_agent.formats.record import Record
+from edge_agent.formats.text import as_number
 from edge_agent.methods import open_channel
-from edge_agent.pipeline.misnomers import Misnomer, NoTotal, OtherUnit, ScaledLatitude
-from edge_agent.pipeline.rules import Rules
+from edge_agent.pipeline.positions import position_sample
 from edge_agent.repair.channel import Channel
-from edge_agent.repair.checks import is_number
-from edge_agent.repair.constraints import ANYTHING
 from edge_agent.repair.method import Progress, State
-from edge_agent.repair.sample import Position, Sample
+from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
+from edge_agent.schema.catalogue import is_paired_longitude, longitude_key, position_name
+from edge_agent.schema.checks import SchemaCheck, check_for
+from edge_agent.schema.rules import Rules
+from edge_agent.schema.spec import FieldKey, FieldSpec, Sighting
 
 log = logging.getLogger(__name__)
 
-ACCURACY_KEYS = ("accuracy", "acc", "gps_accuracy", "eph")  # In metres.
-METRES_PER_HDOP = 5.0  # A consumer receiver's range error.
 
-FieldKey = tuple[str, str, str]
-"""Topic, device and field name."""
-
-
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Field:
-    name: str
-    channel: Channel[Any]
+    spec: FieldSpec
+    channel: Channel[Any] | None = None  # None for one that passes untouched.
     lon_key: str | None = None
-    trusts_name: bool = True
-    misnomer: Misnomer | None = None  # Watches a field whose treatment rests on its name alone.
-    last: float = math.nan  # Of a switching field, to see it switch.
+    check: SchemaCheck | None = None  # Watches a field whose description is a guess.
+
+    def limits(self) -> dict[str, float]:
+        return self.channel.method.describe() if self.channel else {}
 
     def state(self) -> State:
-        settings = self.channel.settings
+        assert self.channel
         return {
-            "kind": settings.kind,
-            "method": settings.method,
-            "trusts_name": self.trusts_name,
+            "kind": self.spec.kind,
+            "method": self.spec.settings.method,
+            "trusts_name": "readings" not in self.spec.origins.values(),
             "channel": self.channel.state(),
         }
 
-    def has_switched(self, value: float) -> bool:
-        """Whether the value is less than half the last, or more than twice it."""
-        last, self.last = self.last, value
-        return abs(value - last) > max(abs(value), abs(last)) / 2
+
+class Entry(NamedTuple):
+    """A sample, and where it stands in its record."""
+
+    field: Field
+    holder: Any
+    keys: tuple[Any, ...]
+    sample: Sample[Any]
+
+
+def sighting(record: Record, name: str, *, is_position: bool = False) -> Sighting:
+    arrival = record.arrival
+    context = record.series.measurement if record.series else arrival.topic or ""
+    where, is_time = (record.topic, record.device, name), name == arrival.dialect.time
+    return Sighting(*where, record.form, context, record.body, is_position, is_time)
 
 
 @dataclass(slots=True)
@@ -60,84 +68,89 @@ class FieldOpener:
     recall: Callable[[FieldKey], State | None]
     progress: Progress | None = None
 
-    def open(
-        self, message: Message, name: str, holder: Any, key: Any, trusts_name: bool = True
-    ) -> Field | None:
-        """None if the field is to pass untouched."""
+    def open(self, record: Record, leaf: Leaf, *, trusts_name: bool = True) -> Field:
+        name, holder, key, _ = leaf
         if type(holder) is dict and is_paired_longitude(key, holder):
-            return None  # Its latitude answers for both.
+            return Field(FieldSpec(name, Settings("pass")))  # Its latitude answers for both.
         lon_key = longitude_key(key, holder) if type(holder) is dict else None
         if lon_key:
             name = name[: len(name) - len(key)] + position_name(key)
-        saved = self.recall((message.topic, message.device, name))
+        saved = self.recall((record.topic, record.device, name))
         trusts_name = trusts_name and (saved or {}).get("trusts_name") is not False
-        settings = self.rules.choose(message, name, position=bool(lon_key), trusts_name=trusts_name)
-        where = f"{message.topic} {message.device}".strip()
-        log.info("%s: %s %s", where, name, _summary(settings))
-        if settings is None:
-            return None
-        opened = Field(name, self._channel(settings, saved, name), lon_key, trusts_name)
-        if lon_key:
-            opened.misnomer = ScaledLatitude()
-        elif trusts_name and (unnamed := self.rules.choose(message, name, trusts_name=False)):
-            if unnamed.kind != settings.kind:
-                opened.misnomer = NoTotal(is_new=not saved)
-            elif unnamed.range != settings.range:
-                opened.misnomer = OtherUnit(settings)
-        return opened
+        seen = sighting(record, name, is_position=bool(lon_key))
+        spec = self.rules.describe(seen, trusts_name=trusts_name)
+        log.info("%s: %s", f"{record.topic} {record.device}".strip(), spec)
+        if not spec.is_repaired:
+            return Field(spec)
+        check = check_for(spec, is_new=not saved)
+        return Field(spec, self._channel(spec, saved), lon_key, check)
 
-    def _channel(self, settings: Settings, saved: State | None, name: str) -> Channel[Any]:
+    def _channel(self, spec: FieldSpec, saved: State | None) -> Channel[Any]:
+        settings = spec.settings
         channel = open_channel(settings, self.progress)
         if saved and (saved.get("kind"), saved.get("method")) == (settings.kind, settings.method):
             try:
                 channel.restore(saved["channel"])
             except (KeyError, TypeError, ValueError) as error:
-                log.warning("%s: what was learned is damaged (%r); learning afresh", name, error)
+                log.warning(
+                    "%s: what was learned is damaged (%r); learning afresh", spec.name, error
+                )
                 return open_channel(settings, self.progress)
         return channel
 
 
-def position_name(lat_key: str) -> str:
-    """`lat` gives `position`, and `home_lat` gives `home_position`."""
-    return lat_key[: lat_key.lower().rindex("lat")] + "position"
+class FieldSet:
+    """The fields of one device, by their path."""
+
+    __slots__ = ("_opener", "by_path", "channels", "lateness_s", "retired")
+
+    def __init__(self, opener: FieldOpener) -> None:
+        self._opener = opener
+        self.by_path: dict[str, Field] = {}
+        self.channels: dict[Field, Channel[Any]] = {}
+        self.lateness_s = 0.0  # The most that any of them allows.
+        self.retired: list[Channel[Any]] = []
+        """Those whose description proved wrong. The device empties them, and this list."""
+
+    def entries(self, record: Record, leaves: list[Leaf], time_s: float) -> list[Entry]:
+        """The samples to repair, and those of any other field that are NaN or infinite."""
+        entries, has_strays = [], False
+        for leaf in leaves:
+            name, holder, key, value = leaf
+            is_plain = type(value) is float or type(value) is int
+            if not is_plain and (value := as_number(value)) is None:
+                continue
+            field = self.by_path.get(name) or self._open(record, leaf)
+            if field.check and field.check.is_failed_by(value):
+                field = self._demote(field, record, leaf)
+            if field.lon_key and (fix := position_sample(time_s, holder, key, field.lon_key)):
+                entries.append(Entry(field, holder, (key, field.lon_key), fix))
+            elif field.channel and not field.lon_key:
+                entries.append(Entry(field, holder, (key,), Sample(time_s, value)))
+            elif type(holder[key]) is float and not math.isfinite(value):
+                stray, has_strays = Field(FieldSpec(name, Settings("pass"))), True
+                entries.append(Entry(stray, holder, (key,), Sample(time_s, value)))
+        return _without_longitudes(entries) if has_strays else entries
+
+    def _open(self, record: Record, leaf: Leaf, *, trusts_name: bool = True) -> Field:
+        name = leaf[0]
+        if len(name) >= NAME_CHARS:
+            return Field(FieldSpec(name, Settings("pass")))
+        field = self.by_path[name] = self._opener.open(record, leaf, trusts_name=trusts_name)
+        if field.channel:
+            self.channels[field] = field.channel
+            self.lateness_s = max(self.lateness_s, field.spec.settings.max_lateness)
+        return field
+
+    def _demote(self, field: Field, record: Record, leaf: Leaf) -> Field:
+        """Stop going by the field's name."""
+        assert field.check
+        log.warning("%s: %s %s", record.topic, leaf[0], field.check.finding)
+        self.retired.append(self.channels.pop(field))
+        return self._open(record, leaf, trusts_name=False)
 
 
-def _summary(settings: Settings | None) -> str:
-    if settings is None:
-        return "passes untouched"
-    summary = f"is {settings.kind}"
-    if settings.method != "auto":
-        summary += f", repaired by {settings.method}"
-    if settings.range != ANYTHING:
-        summary += f", from {settings.range.low:g} to {settings.range.high:g}"
-    return summary
-
-
-def as_number(value: object) -> float | None:
-    """Sketches often quote their numbers."""
-    if type(value) is float or type(value) is int:
-        return value
-    return parse_number(value) if type(value) is str else None
-
-
-def position_sample(
-    time_s: float, holder: Body, lat_key: str, lon_key: str
-) -> Sample[Position] | None:
-    """The fix in `holder`, with the receiver's own verdict on it. None if it holds no fix."""
-    lat, lon = as_number(holder[lat_key]), as_number(holder.get(lon_key))
-    if lat is None or lon is None:
-        return None
-    if not (is_number(lat) and is_number(lon)):
-        lat = lon = math.nan
-    sample = Sample(time_s, (lat, lon), _accuracy_m(holder))
-    if holder.get("class") == "TPV" and holder.get("mode") in (0, 1):
-        sample.withhold("no_fix")
-    return sample
-
-
-def _accuracy_m(holder: Body) -> float | None:
-    for key, scale in (*((key, 1.0) for key in ACCURACY_KEYS), ("hdop", METRES_PER_HDOP)):
-        value = holder.get(key)
-        if is_number(value) and 0 < value < math.inf:
-            return value * scale
-    return None
+def _without_longitudes(entries: list[Entry]) -> list[Entry]:
+    """A longitude that is NaN is already answered for by its position."""
+    paired = {(id(each.holder), each.keys[1]) for each in entries if len(each.keys) == 2}
+    return [each for each in entries if (id(each.holder), each.keys[0]) not in paired]

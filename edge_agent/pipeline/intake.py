@@ -6,7 +6,7 @@ import re
 from edge_agent.formats import nmea
 from edge_agent.formats.caps import PAYLOAD_BYTES, TOPIC_CHARS
 from edge_agent.formats.decoder import LineDecoder, decode_payload
-from edge_agent.formats.message import Arrival, Dialect, Message, Unreadable
+from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
 from edge_agent.pipeline.counters import Counters
 
 STREAMS = 256  # Inputs, and MQTT topics that carry NMEA. Beyond that the oldest is forgotten.
@@ -20,7 +20,7 @@ class Intake:
         self._near_s = near_s
         self._streams: dict[tuple[Dialect, str | None], LineDecoder] = {}
 
-    def decode(self, arrival: Arrival) -> list[Message]:
+    def decode(self, arrival: Arrival) -> list[Record]:
         topic, payload = arrival.topic, arrival.payload
         try:
             if topic and (len(topic) > TOPIC_CHARS or _FORBIDDEN_IN_TOPIC.search(topic)):
@@ -33,9 +33,9 @@ class Intake:
         except Unreadable as error:
             self._counters.refuse(topic or arrival.dialect.name, error, payload)
             passed_on = topic is not None and error.cause not in ("payload_size", "topic")
-            return [Message(arrival, "opaque")] if passed_on else []
+            return [Record(arrival, "opaque")] if passed_on else []
 
-    def _decode_line(self, arrival: Arrival) -> list[Message]:
+    def _decode_line(self, arrival: Arrival) -> list[Record]:
         key = (arrival.dialect, arrival.topic)
         if key in self._streams:
             return self._streams[key].decode(arrival)
@@ -50,7 +50,7 @@ class Intake:
     def deadline_s(self) -> float:
         return min((s.fixes.deadline_s for s in self._streams.values()), default=math.inf)
 
-    def flush(self, now_s: float = math.inf) -> list[Message]:
+    def flush(self, now_s: float = math.inf) -> list[Record]:
         """The fixes that have waited until `now_s` for their last sentences."""
         due = [s.fixes for s in self._streams.values() if s.fixes.deadline_s <= now_s]
         return [message for fixes in due for message in fixes.flush()]

@@ -11,7 +11,7 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any
 
-from edge_agent.formats.message import Result
+from edge_agent.formats.result import Result
 from edge_agent.pipeline.counters import Counters
 from edge_agent.repair.position import distance_m
 
@@ -51,7 +51,7 @@ class _Device:
 
     @property
     def size(self) -> int:
-        payloads = sum(len(result.message.arrival.payload) for result in self.held)
+        payloads = sum(len(result.record.arrival.payload) for result in self.held)
         return payloads + NAME_BYTES * (1 + len(self.sent))
 
     def hold(self, result: Result, values: Values) -> int:
@@ -86,9 +86,9 @@ class Thinner:
 
     def push(self, result: Result) -> list[Result]:
         """What is to be sent now."""
-        if "late" in result.all_flags:  # It fills a gap, and replaces nothing.
+        if "late" in result.flags:  # It fills a gap, and replaces nothing.
             return [result]
-        key = (result.message.topic, result.message.device)
+        key = (result.record.topic, result.record.device)
         device = self._devices.pop(key, None)
         self._size -= device.size if device else 0
         self._devices[key] = device = device or _Device()
@@ -116,10 +116,10 @@ class Thinner:
         return self.tick(math.inf)
 
     def _judge(self, device: _Device, result: Result) -> list[Result]:
-        thinning, arrival = self._thinning, result.message.arrival
+        thinning, arrival = self._thinning, result.record.arrival
         if not result.cells or arrival.stale:
             return [*device.release(), result]
-        values = {cell.name: cell.sample.published for cell in result.cells}
+        values = {cell.name: cell.decision.value for cell in result.cells}
         is_change = _is_lost_or_found(values, device.sent)
         # The last fix before a garage is the one that says where the van is.
         before = device.release() if is_change else []

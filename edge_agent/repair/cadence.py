@@ -1,23 +1,38 @@
-"""How often a sensor usually reports."""
+"""How often a sensor usually reports, and so what counts as silence and as a gap."""
 
 from edge_agent.repair.ring import Ring
 
 INTERVALS = 16
-# High, because messages come in clumps (one USB transfer, a bridge's cached repeats) and the gap
+# High, because messages come in clumps (one USB transfer, a bridge's cached repeats) and the wait
 # between clumps is the one that matters. Not the highest, so that two outages change nothing.
 SHARE = 0.82
-SILENT_INTERVALS = 3
-LEAST_SILENCE_S = 1.0
+SILENT_PERIODS = 3  # The next reading is overdue, so nothing waits for it any longer.
+GAP_PERIODS = 8  # This is more than a few lost messages.
+LEAST_S = 1.0  # A busy machine alone can hold a message up for this long.
+
+
+def silence_s(period_s: float) -> float:
+    """How long without a sample means that the sensor has fallen silent."""
+    return max(LEAST_S, SILENT_PERIODS * period_s)
+
+
+def is_gap(elapsed_s: float, period_s: float) -> bool:
+    """Readings after a gap are not evidence about those before it.
+
+    >>> is_gap(70, period_s=10), is_gap(90, period_s=10)
+    (False, True)
+    """
+    return elapsed_s > max(LEAST_S, GAP_PERIODS * period_s)
 
 
 class Cadence:
-    """`usual_s` is 0 until two samples have come at different times."""
+    """`period_s` is 0 until two samples have come at different times."""
 
-    __slots__ = ("_fresh", "_intervals", "_update_at", "usual_s")
+    __slots__ = ("_fresh", "_intervals", "_update_at", "period_s")
 
-    def __init__(self, usual_s: float = 0.0) -> None:
-        self.usual_s = usual_s
-        self._intervals = Ring(INTERVALS, [usual_s] * (INTERVALS // 2) if usual_s else ())
+    def __init__(self, period_s: float = 0.0) -> None:
+        self.period_s = period_s
+        self._intervals = Ring(INTERVALS, [period_s] * (INTERVALS // 2) if period_s else ())
         self._fresh: list[float] = []
         self._update_at = 0
 
@@ -28,10 +43,5 @@ class Cadence:
         if len(self._fresh) >= self._update_at:
             self._intervals.extend(self._fresh)
             self._fresh.clear()
-            self.usual_s = self._intervals.quantile(SHARE)
+            self.period_s = self._intervals.quantile(SHARE)
             self._update_at = len(self._intervals) // 2
-
-    @property
-    def silence_s(self) -> float:
-        """How long without a sample means that the sensor has fallen silent."""
-        return max(LEAST_SILENCE_S, SILENT_INTERVALS * self.usual_s)

@@ -1,8 +1,8 @@
 """One field of one device, from arrival to publication.
 
 Invariants:
-- Every sample pushed is returned exactly once, by `push`, `tick` or `flush`.
-- Samples are returned in time order, except those flagged `late`.
+- Every sample pushed gives exactly one decision, by `push`, `tick` or `flush`.
+- Decisions come in time order, except those flagged `late`.
 - The method sees only possible, fresh, distinct observations.
 """
 
@@ -13,7 +13,8 @@ from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any, Generic
 
-from edge_agent.repair.cadence import Cadence
+from edge_agent.repair.cadence import Cadence, silence_s
+from edge_agent.repair.decision import Decision
 from edge_agent.repair.guard import Guard
 from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample, V
@@ -61,7 +62,7 @@ class Channel(Generic[V]):
         reordering = REORDER_RING if self.settings.max_lateness else 0
         return reordering + self.method.look_ahead + SPARE_QUEUE
 
-    def push(self, sample: Sample[V]) -> list[Sample[V]]:
+    def push(self, sample: Sample[V]) -> list[Decision]:
         time_s = sample.time_s
         if time_s < self._passed_s:
             return self._take_late(sample)
@@ -76,12 +77,12 @@ class Channel(Generic[V]):
             out += self.tick(self._newest_s)
         return out
 
-    def screen(self, sample: Sample[V]) -> None:
+    def screen(self, sample: Sample[V]) -> Decision:
         """Decide a sample of unknown age, such as a retained message, and learn nothing from it."""
         last = self._last
-        if self._is_possible(sample) and last and last.released and last.raw == sample.raw:
+        if self._is_possible(sample) and last and not self._queue and last.raw == sample.raw:
             _share_fate(sample, last)
-        sample.released = True
+        return sample.decision()
 
     def _is_possible(self, sample: Sample[V]) -> bool:
         """Withholds the sample if it is not. Its source may have done so already."""
@@ -98,24 +99,24 @@ class Channel(Generic[V]):
             oldest = self._queue[0][0] if self._queue else self._unordered[0]
             return min(deadline_s, oldest.time_s + settings.max_delay)
         if self._queue and not self._unordered:
-            return self._newest_s + min(self._cadence.silence_s, most_silence_s)
+            return self._newest_s + min(silence_s(self._cadence.period_s), most_silence_s)
         return deadline_s
 
-    def tick(self, now_s: float, most_silence_s: float = math.inf) -> list[Sample[V]]:
+    def tick(self, now_s: float, most_silence_s: float = math.inf) -> list[Decision]:
         """Release the samples whose wait has run out."""
         out = self._pass_ordered(now_s)
         while (self._queue or self._unordered) and self.deadline_s(most_silence_s) <= now_s:
             out += self._release_oldest()
         return out
 
-    def flush(self) -> list[Sample[V]]:
+    def flush(self) -> list[Decision]:
         """Release everything. The channel can go on afterwards."""
         out = self._pass_ordered(math.inf)
         while self._queue:
             out += self._release_oldest()
         return out
 
-    def _pass_ordered(self, now_s: float) -> list[Sample[V]]:
+    def _pass_ordered(self, now_s: float) -> list[Decision]:
         out, waiting = [], self._unordered
         while waiting and (
             waiting[0].time_s + self.settings.max_lateness <= now_s or len(waiting) > REORDER_RING
@@ -123,13 +124,13 @@ class Channel(Generic[V]):
             out += self._admit(waiting.pop(0))
         return out
 
-    def _release_oldest(self) -> list[Sample[V]]:
+    def _release_oldest(self) -> list[Decision]:
         if not self._queue:
             return self._admit(self._unordered.pop(0))
         self.method.decide_oldest()
         return self._drain()
 
-    def _admit(self, sample: Sample[V]) -> list[Sample[V]]:
+    def _admit(self, sample: Sample[V]) -> list[Decision]:
         last, twin, cadence = self._last, None, self._cadence
         interval_s = sample.time_s - self._passed_s
         self._passed_s = sample.time_s
@@ -141,7 +142,7 @@ class Channel(Generic[V]):
         if twin is None:
             self._last = sample
             if self._is_possible(sample):
-                self.method.push(sample, cadence.usual_s)
+                self.method.push(sample, cadence.period_s)
             else:
                 sample.decided = True
             if sample.decided and not self._queue:
@@ -154,35 +155,33 @@ class Channel(Generic[V]):
 
     def _repeats(self, sample: Sample[V], last: Sample[V]) -> bool:
         """The printed methods take every sample as it comes."""
-        soon_s = min(REPEAT_S, REPEAT_SHARE * self._cadence.usual_s)
+        soon_s = min(REPEAT_S, REPEAT_SHARE * self._cadence.period_s)
         return (
             sample.raw == last.raw
             and sample.time_s - last.time_s < soon_s
             and self.settings.method == "auto"
         )
 
-    def _drain(self) -> list[Sample[V]]:
+    def _drain(self) -> list[Decision]:
         out, queue = [], self._queue
         while queue and (queue[0][0].decided or queue[0][1]):
             sample, twin = queue.popleft()
             if twin:
                 _share_fate(sample, twin)
-            out.append(sample if twin and sample.withheld else self._publish(sample))
+            out.append(sample.decision() if twin and sample.withheld else self._publish(sample))
         return out
 
-    def _publish(self, sample: Sample[V]) -> Sample[V]:
-        self._guard.finish(sample, self._cadence.usual_s)
-        sample.released = True
+    def _publish(self, sample: Sample[V]) -> Decision:
+        self._guard.finish(sample, self._cadence.period_s)
         if not sample.withheld:
             self._published.append(sample)
-        return sample
+        return sample.decision()
 
-    def _take_late(self, sample: Sample[V]) -> list[Sample[V]]:
+    def _take_late(self, sample: Sample[V]) -> list[Decision]:
         """It never overtakes a held sample, since the guard takes limits forward in time only."""
         sample.flag("late")
         if not self._is_possible(sample):
-            sample.released = True
-            return [sample]
+            return [sample.decision()]
         is_next = not self._published or self._published[-1].time_s < sample.time_s
         if is_next and self.method.insert(sample):
             insort(self._queue, (sample, None), key=lambda waiting: waiting[0].time_s)
@@ -192,8 +191,7 @@ class Channel(Generic[V]):
             out += self._release_oldest()
         return [*out, self._judge_late(sample)]
 
-    def _judge_late(self, sample: Sample[V]) -> Sample[V]:
-        sample.released = True
+    def _judge_late(self, sample: Sample[V]) -> Decision:
         published = list(self._published)
         at = bisect_right(published, sample.time_s, key=_time_of)
         held = [s for s, _ in self._queue if not s.withheld]
@@ -208,10 +206,10 @@ class Channel(Generic[V]):
         if at and not sample.withheld:
             published.insert(at, sample)
             self._published = deque(published, maxlen=self.method.look_back)
-        return sample
+        return sample.decision()
 
     def state(self) -> State:
-        return {"usual_s": self._cadence.usual_s, "method": self.method.state()}
+        return {"usual_s": self._cadence.period_s, "method": self.method.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._cadence = Cadence(float(state["usual_s"]))
@@ -220,4 +218,4 @@ class Channel(Generic[V]):
 
 def _share_fate(sample: Sample[V], twin: Sample[V]) -> None:
     sample.value, sample.reason, sample.withheld = twin.value, twin.reason, twin.withheld
-    sample.flags, sample.released = twin.flags, True
+    sample.flags, sample.strength = twin.flags, twin.strength

@@ -8,7 +8,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from edge_agent.repair.sample import Reason, Sample
+from edge_agent.repair.decision import Reason
+from edge_agent.repair.sample import Sample
 
 # Arithmetic on a value that sits exactly on a limit may land this far beyond it, relatively.
 ROUNDING = 1e-12

@@ -8,17 +8,17 @@ import math
 from collections.abc import Sequence
 from typing import Protocol
 
-from edge_agent.repair.cadence import LEAST_SILENCE_S
+from edge_agent.repair.cadence import is_gap
 from edge_agent.repair.circle import TURN, unwound
 from edge_agent.repair.constraints import ANYTHING, Interval, Point, remember
+from edge_agent.repair.decision import Reason
 from edge_agent.repair.grid import tidy
-from edge_agent.repair.sample import Reason, Sample, V
+from edge_agent.repair.sample import Sample, V
 from edge_agent.repair.settings import Settings
 
 # No sensor measures this much, and squares of anything smaller stay finite.
 LARGEST = 1e100
 BRIDGED_SAMPLES = 3  # A longer fault is published as null.
-BRIDGED_INTERVALS = 10  # A last good value that is older, in usual intervals, is no estimate.
 # After this many samples in a row beyond a stated limit, it is the past that was wrong.
 OUT_OF_REACH = 5
 
@@ -27,7 +27,7 @@ class Guard(Protocol[V]):
     def fault(self, raw: V) -> Reason | None:
         """Why the value cannot be a measurement, if it cannot."""
 
-    def finish(self, sample: Sample[V], usual_s: float) -> None:
+    def finish(self, sample: Sample[V], period_s: float) -> None:
         """Give the next sample its published value. A faulty one arrives withheld."""
 
     def finish_late(
@@ -66,10 +66,10 @@ class NumberGuard:
             return "not_a_number"
         return "invalid" if raw in self._invalid else "range"
 
-    def finish(self, sample: Sample[float], usual_s: float) -> None:
+    def finish(self, sample: Sample[float], period_s: float) -> None:
         measured = not sample.withheld
         if not measured:
-            self._bridge(sample, usual_s)
+            self._bridge(sample, period_s)
         elif sample.reason:
             sample.repair(self._settings.range.clamp(sample.value), sample.reason)
         if self._limits and not sample.withheld:
@@ -77,12 +77,12 @@ class NumberGuard:
         if measured and not sample.withheld:
             self._good, self._bridged = sample, 0
 
-    def _bridge(self, sample: Sample[float], usual_s: float) -> None:
+    def _bridge(self, sample: Sample[float], period_s: float) -> None:
         good = self._good
         self._bridged += 1
         if good is None or self._bridged > BRIDGED_SAMPLES or self._settings.kind == "pass":
             return
-        if sample.time_s - good.time_s <= max(BRIDGED_INTERVALS * usual_s, LEAST_SILENCE_S):
+        if not is_gap(sample.time_s - good.time_s, period_s):
             sample.value, sample.withheld = good.value, False
 
     def _enforce(self, sample: Sample[float]) -> None:

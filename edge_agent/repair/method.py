@@ -24,8 +24,8 @@ class Method(Generic[V]):
     look_back = 24
     """How many published samples the channel keeps, to judge late ones by."""
 
-    def push(self, sample: Sample[V], usual_s: float) -> None:
-        """Take the next sample. `usual_s` is the usual interval, or 0 while that is unknown."""
+    def push(self, sample: Sample[V], period_s: float) -> None:
+        """Take the next sample. `period_s` is the usual interval, or 0 while that is unknown."""
         sample.decided = True
 
     def decide_oldest(self) -> None:

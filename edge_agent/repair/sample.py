@@ -1,66 +1,61 @@
-"""One observation on its way through the repair, and the words used to describe its fate."""
+"""One observation while a channel works on it. What leaves the channel is a frozen `Decision`."""
 
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
+
+from edge_agent.repair.decision import Decision, Flag, Reason, Strength
 
 Position = tuple[float, float]
 """Latitude and longitude in degrees."""
 
 V = TypeVar("V")
 
-Reason = Literal[
-    "speed",  # It moved faster than the signal can.
-    "acceleration",  # Its speed changed faster than the signal's can.
-    "unlikely",  # It kept the limits, but another value is far more probable.
-    "decrease",  # A counter fell and did not stay down.
-    "range",
-    "invalid",
-    "not_a_number",
-    "no_fix",
-    "out_of_reach",  # The data kept breaking a stated limit, so the channel starts afresh.
-]
-
-Flag = Literal["late", "unconfirmed", "restamped", "rollover", "reset"]
-
 
 class Sample(Generic[V]):
     """`value` starts as `raw`, and differs from it only together with a `reason`."""
 
     __slots__ = (
+        "context",
         "decided",
         "error_range",
         "flags",
         "raw",
         "reason",
-        "released",
+        "strength",
+        "ticket",
         "time_s",
         "value",
         "withheld",
     )
 
-    def __init__(self, time_s: float, raw: V, error_range: float | None = None) -> None:
+    def __init__(
+        self, time_s: float, raw: V, error_range: float | None = None, context: Any = None
+    ) -> None:
         self.time_s = time_s
-        self.raw = raw
+        self.raw = self.value = raw
         self.error_range = error_range
-        self.value = raw
+        self.context = context  # What the rest of its message says of it, for its kind's method.
+        self.ticket = 0
         self.reason: Reason | None = None
         self.flags: tuple[Flag, ...] = ()
-        self.withheld = False
-        self.decided = False  # By its method.
-        self.released = False  # By its channel, after which it never changes.
+        self.strength = Strength.NONE
+        self.withheld = self.decided = False
 
     def repair(self, value: V, reason: Reason) -> None:
         """Replace the value. A repair that lands on the raw value is no repair."""
         self.value = value
         self.reason = None if value == self.raw else reason
+        if self.reason:
+            self.strength = max(self.strength, Strength.PROBABLE)
 
     def withhold(self, reason: Reason) -> None:
-        self.withheld = True
-        self.reason = reason
+        self.withheld, self.reason, self.strength = True, reason, Strength.CERTAIN
 
     def flag(self, flag: Flag) -> None:
         if flag not in self.flags:
             self.flags += (flag,)
 
-    @property
-    def published(self) -> V | None:
-        return None if self.withheld else self.value
+    def decision(self) -> Decision:
+        value = None if self.withheld else self.value
+        return Decision(
+            self.time_s, self.raw, value, self.reason, self.flags, self.strength, self.ticket
+        )

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from edge_agent.repair.checks import (
+from edge_agent.repair.constraints import ANYTHING, Constraints, Interval
+from edge_agent.repair.physics import Physics
+from edge_agent.repair.validation import (
     Check,
     SettingsError,
     boolean,
@@ -16,7 +18,6 @@ from edge_agent.repair.checks import (
     one_of,
     positive,
 )
-from edge_agent.repair.constraints import ANYTHING, Constraints, Interval
 
 KINDS = ("smooth", "switching", "counter", "angle", "position", "pass")
 STREAMING_METHODS = ("auto", "local", "ig", "scroll-ug", "scroll-dp", "scroll-dpc")
@@ -41,6 +42,7 @@ class Settings:
     max_lateness: float = 0.0
     forgetting: float = 0.001  # β, at the value that follows drift in the paper's figure 33.
     skip_consistent: bool = False
+    physics: Physics | None = None  # From the field's quantity; users do not write it.
 
     @property
     def constraints(self) -> Constraints | None:

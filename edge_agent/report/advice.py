@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from edge_agent.files.tally import FieldTally, Tally
-from edge_agent.formats.names import SMOOTH, meaning_of
 from edge_agent.logs import printable
-from edge_agent.pipeline.fields import FieldKey
 from edge_agent.repair.settings import FILE_METHODS, Settings
 from edge_agent.report.traces import Trace
+from edge_agent.schema.catalogue import SMOOTH, meaning_of
+from edge_agent.schema.spec import FieldKey
 
 CODE_REPEATS = 3  # The same wrong value this often is no accident,
 CODE_SHARE = 0.1  # unless it is one among very many.

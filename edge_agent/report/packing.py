@@ -23,13 +23,13 @@ def pack(trace: Trace, timescale: Timescale) -> str:
     repaired = np.flatnonzero(reasons)
     steps_us = np.diff(np.round((times_s - times_s[0]) * 1e6), prepend=0)
     waits_us = steps_us[steps_us > 0]
-    usual_s = np.percentile(waits_us, GAP_PERCENTILE) / 1e6 if len(waits_us) else 1
+    period_s = np.percentile(waits_us, GAP_PERCENTILE) / 1e6 if len(waits_us) else 1
     parts: dict[str, object] = {
         "style": timescale.style,
         "offsets": timescale.offsets(times_s),
         "start": times_s[0],
         "steps": steps_us,
-        "gap": GAP_FACTOR * usual_s,
+        "gap": GAP_FACTOR * period_s,
         "raw": trace.raw[order].T,
         "repaired": repaired,
         "ordinals": trace.points[order[repaired], ORDINAL],

@@ -9,12 +9,12 @@ from edge_agent import __version__
 from edge_agent.files import Recording
 from edge_agent.files.summary import labels, remarks, totals
 from edge_agent.files.tally import Tally
-from edge_agent.pipeline.fields import FieldKey
 from edge_agent.report.advice import config_block
 from edge_agent.report.markup import Html, asset, fill, join, tag
 from edge_agent.report.section import section
 from edge_agent.report.timescale import Timescale
 from edge_agent.report.traces import TIME, collect
+from edge_agent.schema.spec import FieldKey
 
 MOST_PLOTS = 200  # Tracks, then the most repaired fields. The others are listed with their counts.
 SCRIPTS = ("trace.js", "axes.js", "marks.js", "timeplot.js", "trackplot.js", "viewer.js", "main.js")

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from edge_agent.files.recording import Recording
 from edge_agent.formats.encoder import finite
-from edge_agent.pipeline.fields import FieldKey
+from edge_agent.repair.decision import Decision
 from edge_agent.repair.position.plane import distance_m
-from edge_agent.repair.sample import Sample
+from edge_agent.schema.spec import FieldKey
 
 Floats = NDArray[np.float64]
 
@@ -75,13 +75,13 @@ class Trace:
     def largest(self) -> list[Repair]:
         return sorted(self._largest, key=lambda repair: (-repair.size, repair.ordinal))
 
-    def add(self, time_s: float, sample: Sample[Any]) -> None:
-        raw, value, reason, size = sample.raw, sample.published, 0, 0.0
-        if sample.reason:
+    def add(self, time_s: float, decision: Decision) -> None:
+        raw, value, reason, size = decision.raw, decision.value, 0, 0.0
+        if decision.reason:
             # Where a receiver thinks it is without a fix is no place to draw a line to.
-            raw = None if sample.reason == "no_fix" else finite(raw)
+            raw = None if decision.reason == "no_fix" else finite(raw)
             size = self._distance(raw, self._published if value is None else value)
-            reason = self._note(Repair(size, self.readings, time_s, raw, value, sample.reason))
+            reason = self._note(Repair(size, self.readings, time_s, raw, value, decision.reason))
         if value is not None:
             self._published = value
         point = (self.readings, time_s, reason, size, *self._axes(raw), *self._axes(value))
@@ -138,14 +138,14 @@ def collect(recording: Recording, most_points: int = MOST_POINTS) -> dict[FieldK
     traces: dict[FieldKey, Trace] = {}
     points = 0
     for result in recording.results():
-        message = result.message
+        message = result.record
         for cell in result.cells:
             key, is_position = (message.topic, message.device, cell.name), len(cell.keys) == 2
             trace = traces.get(key)
             if trace is None and key in recording.tally.fields:
-                trace = traces[key] = Trace(is_position, recording.kind_of(key) == "angle")
+                trace = traces[key] = Trace(is_position, cell.spec.kind == "angle")
             if trace is not None and trace.is_position == is_position:
-                trace.add(result.time_s, cell.sample)
+                trace.add(result.time_s, cell.decision)
                 points += 1
         if points > most_points:
             points = _make_room(list(traces.values()), int(THINNED_SHARE * most_points))

@@ -11,10 +11,11 @@ from edge_agent import capture
 from edge_agent.config import Config
 from edge_agent.errors import BAD_CONFIG, Failure
 from edge_agent.formats.encoder import Encoder
-from edge_agent.formats.message import Arrival, Body, Result
+from edge_agent.formats.record import Arrival, Body
+from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters, Pipeline
-from edge_agent.pipeline.fields import FieldKey
 from edge_agent.pipeline.thinning import Thinner
+from edge_agent.schema.spec import FieldKey
 from edge_agent.service.recorder import Recorder
 from edge_agent.service.sequence import Sequence
 from edge_agent.service.sources import client_id, open_source, topic_test

@@ -12,32 +12,11 @@ from collections.abc import Iterator
 from edge_agent import __version__
 from edge_agent.config import Config
 from edge_agent.formats.encoder import to_json
-from edge_agent.formats.message import Body, Cell, Message, Result
 from edge_agent.formats.objects import device_keys
+from edge_agent.formats.record import Body, Record
+from edge_agent.formats.result import Cell, Result
+from edge_agent.schema.spec import FieldSpec
 from edge_agent.service.status import HEALTH
-
-# A wrong unit would be converted and kept in Home Assistant's statistics, so a field gets one only
-# where its name or its format states it. Each row is a name's pattern, a device class and a unit.
-_NAMED_UNITS = (
-    (r"(temp|temperature|dew_?point)(\.t|_)?c", "temperature", "°C"),
-    (r"(temp|temperature|dew_?point)(\.t|_)?f", "temperature", "°F"),
-    (r"humidity", "humidity", "%"),
-    (r"pressure_hpa", "pressure", "hPa"),
-    (r"pressure_kpa", "pressure", "kPa"),
-    (r"rain_mm", "precipitation", "mm"),
-    (r"wind_\w+_km_h", "wind_speed", "km/h"),
-    (r"wind_\w+_m_s", "wind_speed", "m/s"),
-    (r"power_w", "power", "W"),
-    (r"energy_kwh", "energy", "kWh"),
-)
-_FIX_UNITS = {"speed": ("speed", "m/s"), "alt": ("distance", "m")}
-_TASMOTA_UNITS = {
-    "ENERGY.Total": ("energy", "kWh"),
-    "ENERGY.Today": ("energy", "kWh"),
-    "ENERGY.Power": ("power", "W"),
-    "ENERGY.Voltage": ("voltage", "V"),
-    "ENERGY.Current": ("current", "A"),
-}
 
 
 class Discovery:
@@ -58,14 +37,14 @@ class Discovery:
         if self._health_is_due:
             self._health_is_due = False
             yield from self._health()
-        message = result.message
+        message = result.record
         for cell in result.cells:
-            key = hash((message.topic, message.device, cell.name))
+            key = hash((message.topic, message.device, cell.name, cell.spec.kind))
             if key not in self._described and len(self._described) < self._config.max_channels:
                 self._described.add(key)
                 yield self._field(message, cell)
 
-    def _field(self, message: Message, cell: Cell) -> tuple[str, bytes]:
+    def _field(self, message: Record, cell: Cell) -> tuple[str, bytes]:
         output = self._config.output
         topic = f"{output.prefix}/{message.topic}"
         source = f"{message.topic} {message.device}".strip()
@@ -80,26 +59,13 @@ class Discovery:
                 is_there, values = ["(value == 'null' or is_number(value))"], ["value"]
             template = _when(is_there, f"{values[0]} if is_number({values[0]}) else none")
             entity = {"state_topic": topic, "value_template": template}
-            entity |= self._quantity(message, cell.name)
+            entity |= _quantity(cell.spec)
         device = {
             "identifiers": [f"{self._node}_{_slug(source)}"],
             "name": f"{source} (cleaned)",
             "via_device": self._node,
         }
         return self._entity(component, f"{source} {cell.name}", cell.name, device, entity)
-
-    def _quantity(self, message: Message, name: str) -> dict[str, str]:
-        """Always a unit or a state class: either one makes Home Assistant ignore an empty state."""
-        settings = self._config.rules.choose(message, name)
-        kind = settings.kind if settings else "pass"
-        if kind == "angle":  # As a measurement, the mean of 359 and 1 would be 180.
-            return {"unit_of_measurement": "°"}
-        keys = {"state_class": "total_increasing" if kind == "counter" else "measurement"}
-        if stated := _stated_unit(message, name):
-            device_class, keys["unit_of_measurement"] = stated
-            if (device_class in ("energy", "precipitation")) == (kind == "counter"):
-                keys["device_class"] = device_class
-        return keys
 
     def _health(self) -> Iterator[tuple[str, bytes]]:
         name = f"edge-agent {self._config.name}"
@@ -143,21 +109,19 @@ def _slug(text: str) -> str:
     return plain if plain == text else f"{plain}_{zlib.crc32(ascii(text).encode()):08x}"
 
 
-def _stated_unit(message: Message, name: str) -> tuple[str, str] | None:
-    """The device class and the unit."""
-    if message.form == "fix":
-        return _FIX_UNITS.get(name)
-    if name.endswith((".Temperature", ".DewPoint")) and message.body.get("TempUnit") in ("C", "F"):
-        return "temperature", f"°{message.body['TempUnit']}"
-    if name.endswith(".Pressure") and message.body.get("PressureUnit") in ("hPa", "mmHg"):
-        return "pressure", message.body["PressureUnit"]
-    for pattern, device_class, unit in _NAMED_UNITS:
-        if re.fullmatch(rf"(.*\.)?{pattern}", name, re.IGNORECASE):
-            return device_class, unit
-    return _TASMOTA_UNITS.get(name)
+def _quantity(spec: FieldSpec) -> dict[str, str]:
+    """Always a unit or a state class: either one makes Home Assistant ignore an empty state."""
+    if spec.kind == "angle":  # As a measurement, the mean of 359 and 1 would be 180.
+        return {"unit_of_measurement": "°"}
+    keys = {"state_class": "total_increasing" if spec.kind == "counter" else "measurement"}
+    if spec.unit:
+        keys["unit_of_measurement"] = spec.unit
+        if (spec.device_class in ("energy", "precipitation")) == (spec.kind == "counter"):
+            keys["device_class"] = spec.device_class
+    return keys
 
 
-def _locate(message: Message, cell: Cell) -> tuple[list[str], list[str]]:
+def _locate(message: Record, cell: Cell) -> tuple[list[str], list[str]]:
     """The conditions under which a payload holds this cell, and an expression for each value."""
     holder, conditions = "value_json", ["value_json is defined", "value_json is mapping"]
     if message.series:

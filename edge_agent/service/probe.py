@@ -5,12 +5,12 @@ import secrets
 from dataclasses import dataclass, field
 
 from edge_agent.config import Config
-from edge_agent.formats.message import Arrival, Message
+from edge_agent.formats.record import Arrival, Record
 from edge_agent.pipeline import Counters
 from edge_agent.pipeline.intake import Intake
 from edge_agent.service.sources import client_id, open_source, topic_test
 from edge_agent.transports import clock
-from edge_agent.transports.endpoints import Broker
+from edge_agent.transports.broker import Broker
 from edge_agent.transports.health import Health
 from edge_agent.transports.mqtt import Link
 from edge_agent.transports.poller import Poller
@@ -49,7 +49,7 @@ class _Trial:
             self.first = self.first or arrival.payload
             self.show(self.intake.decode(arrival))
 
-    def show(self, messages: list[Message]) -> None:
+    def show(self, messages: list[Record]) -> None:
         shown = [f"{m.topic}: {m.body}"[:SHOWN_CHARS] for m in messages if m.form != "opaque"]
         self.readings = (self.readings + shown)[:SHOWN]
 

@@ -16,7 +16,7 @@ from itertools import chain
 from pathlib import Path
 
 from edge_agent.errors import CANNOT_WRITE, UNAVAILABLE, Failure
-from edge_agent.pipeline.fields import FieldKey
+from edge_agent.schema.spec import FieldKey
 from edge_agent.service.disk import replace_file, set_aside
 
 log = logging.getLogger(__name__)

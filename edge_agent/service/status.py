@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from edge_agent import __version__
-from edge_agent.formats.message import Body
+from edge_agent.formats.record import Body
 from edge_agent.logs import printable
 from edge_agent.pipeline import Counters
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from edge_agent.config import Config
 from edge_agent.errors import CANNOT_WRITE, Failure
 from edge_agent.formats.encoder import restamp, to_json
-from edge_agent.formats.message import Body, Result
+from edge_agent.formats.record import Body
+from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters
 from edge_agent.service.discovery import Discovery
 from edge_agent.service.outbox import CLOCK_STEP_S, Outbox
@@ -31,8 +32,8 @@ DRAIN_S = 2  # At exit, the longest wait for the next acknowledgement.
 
 
 def _skew_s(result: Result) -> float | None:
-    stamped = result.message.arrival.clock
-    is_ours = result.by_arrival and result.message.form != "opaque"
+    stamped = result.record.arrival.clock
+    is_ours = result.by_arrival and result.record.form != "opaque"
     return stamped.wall_s - stamped.steady_s if stamped and is_ours else None
 
 
@@ -129,7 +130,7 @@ class BrokerOutput:
         if self._discovery:
             for topic, payload in self._discovery.describe(result):
                 self._outbox.put(topic, payload, True, None)
-        retain, skew_s = result.message.arrival.retain, _skew_s(result)
+        retain, skew_s = result.record.arrival.retain, _skew_s(result)
         for topic, payload in payloads:
             self._outbox.put(f"{self._output.prefix}/{topic}", payload, retain, skew_s)
 

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from edge_agent.formats.message import Instant
+from edge_agent.formats.record import Instant
 
 # Unlike the plain monotonic clock, Linux's boot clock runs on while a machine sleeps, so that
 # waking up does not look as if the wall clock had been set.

@@ -1,27 +1,10 @@
-"""Where readings come from, and how to reach a broker."""
+"""Where readings come from."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Literal
 
-from edge_agent.formats.message import Dialect
-
-
-@dataclass(frozen=True, slots=True)
-class Broker:
-    host: str
-    port: int
-    tls: bool = False
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-    ca_file: Path | None = None
-    cert_file: Path | None = None
-    key_file: Path | None = None
-    keepalive: int = 30
-
-    def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"mqtt{'s' * self.tls}://{host}:{self.port}"
+from edge_agent.formats.record import Dialect
+from edge_agent.transports.broker import Broker
 
 
 @dataclass(frozen=True, slots=True)

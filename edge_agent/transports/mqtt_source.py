@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from edge_agent.formats.caps import PAYLOAD_BYTES
-from edge_agent.formats.message import Arrival
+from edge_agent.formats.record import Arrival
 from edge_agent.transports import clock, packets
 from edge_agent.transports.endpoints import Input
 from edge_agent.transports.mqtt import PACKET_BYTES, Link

@@ -14,7 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from edge_agent.transports import clock
-from edge_agent.transports.endpoints import Broker
+from edge_agent.transports.broker import Broker
 from edge_agent.transports.health import Interrupted, network_problem
 
 CONNECT_S = 7  # For TCP, and again for the broker's answer.

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from edge_agent.formats.message import Arrival
+from edge_agent.formats.record import Arrival
 from edge_agent.transports.health import Health
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from edge_agent.formats.lines import LineFramer
-from edge_agent.formats.message import Arrival, Instant
+from edge_agent.formats.record import Arrival, Instant
 from edge_agent.transports import clock
 from edge_agent.transports.endpoints import Input
 from edge_agent.transports.health import Health, Interrupted, keep_alive, network_problem

@@ -8,10 +8,10 @@ import pytest
 from edge_agent import Cleaner
 from edge_agent.batch import memory, scrolling, whole
 from edge_agent.methods import open_channel
-from edge_agent.repair.checks import SettingsError
 from edge_agent.repair.grid import Grid
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import make_settings
+from edge_agent.repair.validation import SettingsError
 
 WHOLE = ["dp", "dpc", "ug", "adaptive-dp", "adaptive-dpc", "adaptive-ug"]
 SCROLL = ["scroll-dp", "scroll-dpc", "scroll-ug"]

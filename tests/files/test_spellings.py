@@ -40,7 +40,7 @@ def read(tmp_path):
         with open_source(str(save(tmp_path, content))) as source:
             hints = Hints(**{"timezone": timezone.utc, **hints})
             results = open_recording(source, Rules(), hints, ProgressBar(None)).results()
-            return [(r.time_s, c.sample.raw, c.sample.published) for r in results for c in r.cells]
+            return [(r.time_s, c.decision.raw, c.decision.value) for r in results for c in r.cells]
 
     return read
 

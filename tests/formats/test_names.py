@@ -1,6 +1,6 @@
 import pytest
 
-from edge_agent.formats.names import meaning_of
+from edge_agent.schema.catalogue import meaning_of
 
 KINDS = {
     "smooth": "temperature Temperature temp outdoorTemp temperature_C DS18B20-1.Temperature"

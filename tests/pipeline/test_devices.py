@@ -150,7 +150,7 @@ def test_what_was_learned_serves_the_next_run():
 
 
 def test_damaged_learning_is_reported_and_begun_again(caplog):
-    state = '{"kind": "smooth", "method": "auto", "channel": {"usual_s": 1, "method": {"x": 1}}}'
+    state = '{"kind": "smooth", "method": "auto", "channel": {"period_s": 1, "method": {"x": 1}}}'
 
     flow = Flow(pipeline={"learned": [(("a", "", "value"), state)]})
 

@@ -9,9 +9,9 @@ import pytest
 
 from edge_agent import Cleaner
 from edge_agent.repair.constraints import ANYTHING, Constraints, Interval, Point
-from edge_agent.repair.local import (
+from edge_agent.repair.published.local import (
     HISTORY,
-    WARM_UP,
+    LEAST_RATES,
     WINDOW_RING,
     DynamicConstraints,
     Local,
@@ -157,8 +157,8 @@ def test_a_window_fuller_than_the_ring_is_decided_early():
 
 
 def test_three_deviations_always_allow_standing_still():
-    assert three_sigma([-1, 3] * WARM_UP) == pytest.approx((-5, 7))
-    assert three_sigma([9, 11] * WARM_UP) == pytest.approx((0, 13))
+    assert three_sigma([-1, 3] * LEAST_RATES) == pytest.approx((-5, 7))
+    assert three_sigma([9, 11] * LEAST_RATES) == pytest.approx((0, 13))
 
 
 @pytest.mark.parametrize("rates", [[-1, 1], [0.0] * 50, [math.inf, 0.0] * 25])

@@ -239,7 +239,7 @@ def test_only_the_plots_near_the_screen_are_drawn(show):
 def test_one_reading_among_very_many_still_shows(show, monkeypatch, most):
     trace = Trace()
     for n in range(200_000):
-        trace.add(n, Sample(n, 30 if n == 150_001 else 20 + n % 2))
+        trace.add(n, Sample(n, 30 if n == 150_001 else 20 + n % 2).decision())
     if most:
         trace.thin(most)
 

@@ -9,7 +9,7 @@ from files.command import run, save
 from rig import edge_agent
 
 from edge_agent.config.load import load_config, tomllib
-from edge_agent.repair.sample import Reason
+from edge_agent.repair.decision import Reason
 from edge_agent.repair.settings import KINDS
 from edge_agent.report import page, section
 

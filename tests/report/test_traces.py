@@ -18,7 +18,7 @@ def trace_of(raws, repairs=(), **options):
         sample = Sample(float(n), raw)
         if n in repairs:
             sample.withhold("range") if repairs[n] is None else sample.repair(repairs[n], "speed")
-        trace.add(sample.time_s, sample)
+        trace.add(sample.time_s, sample.decision())
     return trace
 
 

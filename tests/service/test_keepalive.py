@@ -4,7 +4,7 @@ import pytest
 from rig import Rig, wait_for
 
 from edge_agent.transports import clock
-from edge_agent.transports.endpoints import Broker
+from edge_agent.transports.broker import Broker
 from edge_agent.transports.health import Health
 from edge_agent.transports.mqtt_sink import MqttSink
 from edge_agent.transports.poller import Poller

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from edge_agent.formats.message import Instant
+from edge_agent.formats.record import Instant
 from edge_agent.pipeline import Counters
 from edge_agent.service import outbox as outbox_module
 from edge_agent.service.outbox import Outbox

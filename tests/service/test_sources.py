@@ -7,9 +7,10 @@ import socket
 import pytest
 from rig import wait_for
 
-from edge_agent.formats.message import Dialect
+from edge_agent.formats.record import Dialect
 from edge_agent.transports import packets
-from edge_agent.transports.endpoints import Broker, Input
+from edge_agent.transports.broker import Broker
+from edge_agent.transports.endpoints import Input
 from edge_agent.transports.mqtt_sink import MqttSink
 from edge_agent.transports.mqtt_source import MqttSource
 from edge_agent.transports.poller import Poller

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from edge_agent.formats.message import Arrival, Dialect, Instant
+from edge_agent.formats.record import Arrival, Dialect, Instant
 from edge_agent.pipeline import Pipeline, Rules, thinning
 from edge_agent.pipeline.thinning import Thinner, Thinning
 
@@ -42,7 +42,7 @@ class Link:
 
     def _note(self, results):
         self.sent += results
-        return [result.message.arrival.clock.steady_s for result in results]
+        return [result.record.arrival.clock.steady_s for result in results]
 
 
 def watts(*values):
@@ -102,7 +102,7 @@ def test_a_plateau_inside_the_deadband_is_sent_with_no_heartbeat_stated():
     link = Link(deadband=10)
 
     assert link.send(*watts(0, 50, *[57] * 1000)) == [0, 1, 901]
-    assert link.sent[-1].message.body == {"power": 57}
+    assert link.sent[-1].record.body == {"power": 57}
 
 
 def test_a_change_that_came_too_soon_goes_once_the_sender_is_silent():
@@ -196,4 +196,4 @@ def test_order_holds_every_message_is_counted_and_each_last_value_goes(seed):
     times = [result.time_s for result in link.sent]
     assert times == sorted(set(times))
     assert len(times) + link.pipeline.counters.thinned == 200
-    assert {k: v for result in link.sent for k, v in result.message.body.items()} == last
+    assert {k: v for result in link.sent for k, v in result.record.body.items()} == last

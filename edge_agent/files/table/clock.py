@@ -16,11 +16,11 @@ from edge_agent.files.dates import (
 )
 from edge_agent.files.hints import DATE_ORDERS, Hints, Unclear
 from edge_agent.files.table.numbers import NumberStyle, proven_mark
-from edge_agent.files.table.records import Record
+from edge_agent.files.table.records import CsvRow
 from edge_agent.files.table.survey import Survey
 from edge_agent.formats.objects import TIME_KEYS
 from edge_agent.formats.timestamps import EARLIEST_S, from_count, from_iso, on_nearest_day
-from edge_agent.repair.checks import suggestion
+from edge_agent.repair.validation import suggestion
 
 SERIAL_START = datetime(1899, 12, 30)  # Spreadsheets count days from here.
 SERIAL_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
@@ -50,7 +50,7 @@ class Clock:
     spelling: str = ""  # For the summary, where the choice was not the only possible one.
     times_of_day: bool = False
 
-    def text(self, record: Record) -> str:
+    def text(self, record: CsvRow) -> str:
         return " ".join(map(record.text, self.columns))
 
 

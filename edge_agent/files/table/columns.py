@@ -9,7 +9,7 @@ from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.table.clock import Clock, find_clock, plain_name
 from edge_agent.files.table.layout import NO_VALUE, Layout
 from edge_agent.files.table.numbers import NumberStyle, is_numeric, learn_style, proven_mark
-from edge_agent.files.table.records import Record
+from edge_agent.files.table.records import CsvRow
 from edge_agent.files.table.survey import Survey
 from edge_agent.formats.caps import NAME_CHARS
 from edge_agent.formats.objects import DEVICE_KEYS
@@ -40,12 +40,12 @@ class Columns:
     raws: dict[int, int]  # where it put each column's raw values.
     value: int | None  # The column that the subject names outright.
 
-    def device(self, record: Record) -> str:
+    def device(self, record: CsvRow) -> str:
         if not self.devices:
             return ""
         return ",".join(f"{self.names[at]}={record.text(at)}" for at in self.devices)[:NAME_CHARS]
 
-    def field(self, record: Record, at: int) -> str:
+    def field(self, record: CsvRow, at: int) -> str:
         """The name by which a cell is repaired and reported."""
         if self.subject is None or not (subject := record.text(self.subject)):
             return self.names[at]

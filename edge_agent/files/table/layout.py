@@ -9,9 +9,9 @@ from itertools import pairwise
 from edge_agent.files.dates import parse_moment, parse_time_of_day
 from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.table.numbers import is_numeric
-from edge_agent.files.table.records import Record, read_records
+from edge_agent.files.table.records import CsvRow, read_records
 from edge_agent.formats.caps import FIELDS
-from edge_agent.formats.names import meaning_of
+from edge_agent.schema.catalogue import meaning_of
 
 DELIMITERS = "\t;|,"  # The comma is last, since it also turns up inside the cells of the others.
 NEARLY = 0.7  # A delimiter that fits this share of what the best one fits is still a rival.
@@ -28,7 +28,7 @@ _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 class Layout:
     delimiter: str
     width: int
-    header: Record | None
+    header: CsvRow | None
     first_line: int  # The lines before it are the header and whatever stands above that.
 
 
@@ -103,10 +103,10 @@ def _holds_values(texts: Sequence[str]) -> bool:
     return sum(map(_is_value, texts)) * 2 >= max(1, len(set(filter(_is_name, texts))) * 2)
 
 
-def _first_data_row(records: Sequence[Record], columns: Sequence[int]) -> int:
+def _first_data_row(records: Sequence[CsvRow], columns: Sequence[int]) -> int:
     """The first of two in a row, since export details above a table can hold numbers too."""
 
-    def is_data(record: Record) -> bool:
+    def is_data(record: CsvRow) -> bool:
         texts = [record.text(column) for column in columns]
         return any(map(_is_value, texts)) and not any(map(_is_name, texts))
 
@@ -114,7 +114,7 @@ def _first_data_row(records: Sequence[Record], columns: Sequence[int]) -> int:
     return next((at for at, pair in pairs if all(pair)), len(records) - 1)
 
 
-def _could_be_header(record: Record, columns: Sequence[int]) -> bool:
+def _could_be_header(record: CsvRow, columns: Sequence[int]) -> bool:
     """It may leave an index unnamed, or name its columns by numbers such as depths."""
     names = sum(_is_name(record.text(column)) for column in columns)
     if len(record.cells) <= columns[-1] or not names:
@@ -122,7 +122,7 @@ def _could_be_header(record: Record, columns: Sequence[int]) -> bool:
     return names * 2 > len(columns) or not _is_value(record.text(columns[0]))
 
 
-def _header_score(record: Record, width: int) -> int:
+def _header_score(record: CsvRow, width: int) -> int:
     """Titles, units and group names have fewer different words, and fewer that are known."""
     names = set(filter(_is_name, record.texts[:width]))
     known = sum(meaning_of(name) is not None for name in names)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 MOST_LINES = 32  # In one record. A quote still open after that is a stray, and just a character.
 
 
-class Record(NamedTuple):
+class CsvRow(NamedTuple):
     """`delimiter.join(cells) + end` is the text that it came from."""
 
     line: int
@@ -26,7 +26,7 @@ class Record(NamedTuple):
         return [unquote(cell) for cell in self.cells]
 
 
-def read_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+def read_records(lines: Iterable[str], delimiter: str) -> Iterator[CsvRow]:
     r"""Each of `lines` has its line end.
 
     >>> [record.cells for record in read_records(['1, "a,\n', 'b"\n', '2,"c\n'], ",")]
@@ -42,7 +42,7 @@ def read_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
             cells, extra = _close_quote(line, ahead, delimiter) or (text.split(delimiter), 0)
             for _ in range(extra):
                 line = ahead.popleft()
-        yield Record(number, cells, line[len(line.rstrip("\r\n")) :])
+        yield CsvRow(number, cells, line[len(line.rstrip("\r\n")) :])
         number += 1 + extra
 
 

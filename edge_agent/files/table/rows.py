@@ -5,12 +5,14 @@ import re
 from dataclasses import dataclass
 
 from edge_agent.files.table.columns import Columns
-from edge_agent.files.table.records import Record
+from edge_agent.files.table.records import CsvRow
 from edge_agent.files.tally import Tally
-from edge_agent.formats.message import Arrival, Body, Dialect, Message, Result
-from edge_agent.formats.names import longitude_key
+from edge_agent.formats.record import Arrival, Body, Dialect, Record
+from edge_agent.formats.result import Result
 from edge_agent.pipeline import Rules
-from edge_agent.pipeline.fields import ACCURACY_KEYS, position_name
+from edge_agent.pipeline.fields import sighting
+from edge_agent.pipeline.positions import ACCURACY_KEYS
+from edge_agent.schema.catalogue import longitude_key, position_name
 
 _QUALITY_KEYS = (*ACCURACY_KEYS, "hdop")
 _FOOTER = re.compile(r"(grand )?(totals?|sum|average|mean|min(imum)?|max(imum)?):?", re.IGNORECASE)
@@ -19,7 +21,7 @@ _DIGIT = re.compile(r"\d")
 
 @dataclass(slots=True)
 class Row:
-    record: Record
+    record: CsvRow
     fields: dict[str, int]  # The column of each finite or faulty number in the message.
     result: Result | None = None
 
@@ -35,17 +37,19 @@ class RowReader:
         self.repaired: list[int] = []  # The columns that go to the pipeline.
         self._quality: dict[int, str] = {}  # Those that only say how good a fix is.
 
-    def choose_columns(self, rules: Rules, sample: list[Record]) -> None:
+    def choose_columns(self, rules: Rules, sample: list[CsvRow]) -> None:
         """The header is written before any row, so the rules are asked now what they repair."""
         columns, chosen = self._columns, set[int]()
         for device, record in {columns.device(record): record for record in sample}.items():
-            message = Message(self._arrival, "text", device=device)
+            message = Record(self._arrival, "text", device=device)
             fields = {columns.field(record, at): at for at in columns.numbers}
             for name, at in fields.items():
                 if lon := longitude_key(name, dict(fields)):
-                    if rules.choose(message, position_name(name), position=True):
+                    if rules.describe(
+                        sighting(message, position_name(name), is_position=True)
+                    ).is_repaired:
                         chosen |= {at, fields[lon]}
-                elif rules.choose(message, name):
+                elif rules.describe(sighting(message, name)).is_repaired:
                     chosen.add(at)
         if columns.subject is not None and columns.value in columns.numbers:
             chosen.add(columns.value)  # The sample may have missed a subject that is repaired.
@@ -53,7 +57,7 @@ class RowReader:
         names = {at: columns.names[at].lower() for at in columns.numbers.keys() - chosen}
         self._quality = {at: name for at, name in names.items() if name in _QUALITY_KEYS}
 
-    def read(self, row: Row) -> Message | None:
+    def read(self, row: Row) -> Record | None:
         """None if the row holds nothing to repair."""
         record, columns, time_s = row.record, self._columns, None
         width = len(columns.names)
@@ -69,7 +73,7 @@ class RowReader:
         body = self._numbers(row)
         if not body:
             return None
-        return Message(self._arrival, "text", body, time_s, columns.device(record), row=row)
+        return Record(self._arrival, "text", body, time_s, columns.device(record), row=row)
 
     def _numbers(self, row: Row) -> Body:
         record, columns, body = row.record, self._columns, {}
@@ -87,7 +91,7 @@ class RowReader:
                 body[name] = number
         return body
 
-    def _leave(self, what: str, record: Record) -> Message | None:
+    def _leave(self, what: str, record: CsvRow) -> Record | None:
         if any(record.texts):
             self._tally.leave(f"{what}, left as they are", record.line, ",".join(record.texts))
         return None

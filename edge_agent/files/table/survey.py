@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from edge_agent.files.table.records import Record
+from edge_agent.files.table.records import CsvRow
 
 SAMPLE_CELLS = 20_000  # Drawn from the whole file: the first 13th of a month may be far down.
 LEAST_ROWS = 50
@@ -15,7 +15,7 @@ _DIGIT = re.compile(r"\d")
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    rows: list[Record]  # In the file's order.
+    rows: list[CsvRow]  # In the file's order.
     count: int
 
     def column(self, at: int) -> list[str]:
@@ -26,12 +26,12 @@ class Survey:
         return next(row.line for row in self.rows if row.text(at) == text)
 
 
-def take_survey(records: Iterable[Record], width: int) -> Survey:
+def take_survey(records: Iterable[CsvRow], width: int) -> Survey:
     """A reservoir sample, with both ends and the row in which each column first has a digit."""
     size, draw = max(LEAST_ROWS, SAMPLE_CELLS // width), random.Random(0).random
-    reservoir: list[Record] = []
-    telling: list[Record] = []
-    last: list[Record] = []
+    reservoir: list[CsvRow] = []
+    telling: list[CsvRow] = []
+    last: list[CsvRow] = []
     unseen, count = set(range(width)), 0
     for count, record in enumerate(records, 1):
         cells, last = record.cells, [record]

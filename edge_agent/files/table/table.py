@@ -18,11 +18,12 @@ from edge_agent.files.recording import Recording
 from edge_agent.files.source import Source
 from edge_agent.files.table.columns import find_columns
 from edge_agent.files.table.layout import Layout
-from edge_agent.files.table.records import Record, read_records
+from edge_agent.files.table.records import CsvRow, read_records
 from edge_agent.files.table.rows import Row, RowReader
 from edge_agent.files.table.survey import Survey, take_survey
 from edge_agent.files.table.writer import RowWriter
-from edge_agent.formats.message import Dialect, Message, Result
+from edge_agent.formats.record import Dialect, Record
+from edge_agent.formats.result import Result
 from edge_agent.pipeline import Rules
 
 # Rows wait behind a suspect until its device reports again, which the last row of an entity in a
@@ -75,7 +76,7 @@ class Table(Recording):
         ]
         if not layout.header:
             top.append(
-                writer.header(Record(0, self._columns.names, next(self._body()).end or "\n"))
+                writer.header(CsvRow(0, self._columns.names, next(self._body()).end or "\n"))
             )
         rows: Iterator[str] = map(writer.row, self._rows())
         # The file's own encoding, unless it is only being looked at.
@@ -84,10 +85,10 @@ class Table(Recording):
         for text in chain(top, backwards(rows) if self._is_newest_first else rows):
             out.write(text.encode(encoding, source.errors))
 
-    def _records(self) -> Iterator[Record]:
+    def _records(self) -> Iterator[CsvRow]:
         return read_records(self.source.text_lines(), self._layout.delimiter)
 
-    def _body(self) -> Iterator[Record]:
+    def _body(self) -> Iterator[CsvRow]:
         return dropwhile(lambda record: record.line < self._layout.first_line, self._records())
 
     def _times(self, survey: Survey) -> Iterator[tuple[str, float]]:
@@ -131,7 +132,7 @@ class Table(Recording):
         records = backwards(self._body()) if self._is_newest_first else self._body()
         records = self._progress.track("repairing", records, lambda n: min(1, n / self._count))
         pipeline = self._open_pipeline(self._rules)
-        waiting: deque[tuple[Row, Message | None, int]] = deque()
+        waiting: deque[tuple[Row, Record | None, int]] = deque()
         waiting_bytes = 0
         for record in records:
             row = Row(record, {})
@@ -156,5 +157,5 @@ class Table(Recording):
     def _deliver(self, results: Iterable[Result]) -> None:
         for result in results:
             # The row lets go of its message's way back to it, so that no cycle needs collecting.
-            result.message.row.result, result.message.row = result, None
+            result.record.row.result, result.record.row = result, None
             self.tally.add(result)

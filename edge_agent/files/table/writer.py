@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 
 from edge_agent.files.table.columns import MODIFIED, RAW_PREFIX, Columns, unused_name
-from edge_agent.files.table.records import Record, rewrite, unquote
+from edge_agent.files.table.records import CsvRow, rewrite, unquote
 from edge_agent.files.table.rows import Row
 from edge_agent.files.tally import Tally
-from edge_agent.formats.message import Cell
+from edge_agent.formats.result import Cell
 
 # What a spreadsheet would run or work out. A sign alone makes no formula of "-3 dBm" or "+01:00".
 _FORMULA = r"=.|[-+@].{0,200}?[(|!]|[-+][\d.]{1,30}[-+*/^]\d"
@@ -34,7 +34,7 @@ class RowWriter:
         self._width = len(columns.names)
         self._needing_raw = [at for at in repaired if at not in columns.raws]
 
-    def header(self, record: Record) -> str:
+    def header(self, record: CsvRow) -> str:
         names = list(self._columns.names)
         added = [MODIFIED] * (self._columns.modified is None)
         for name in added + [RAW_PREFIX + names[at] for at in self._needing_raw]:
@@ -42,7 +42,7 @@ class RowWriter:
         cells = [rewrite(record.cells[-1], name, self._delimiter) for name in names[self._width :]]
         return self._line(record, record.cells + cells)
 
-    def remark(self, record: Record) -> str:
+    def remark(self, record: CsvRow) -> str:
         """A title, a comment or a blank line."""
         return self._line(record, record.cells)
 
@@ -52,7 +52,7 @@ class RowWriter:
             return self.remark(record)
         cells = record.cells[:width] + [""] * (width - len(record.cells))
         repairs = row.result.repairs if row.result else []
-        numbers = row.result.message.body if row.result else {}
+        numbers = row.result.record.body if row.result else {}
         finite = {at for name, at in row.fields.items() if abs(numbers[name]) < math.inf}
         added = [cells[at] if at in finite else "" for at in self._needing_raw]
         if columns.modified is None:
@@ -64,20 +64,20 @@ class RowWriter:
         # Cells beyond the header go last, so that `modified` stays under its name.
         return self._line(record, cells + added + record.cells[width:])
 
-    def _line(self, record: Record, cells: list[str]) -> str:
+    def _line(self, record: CsvRow, cells: list[str]) -> str:
         line = self._delimiter.join(cells)
         if self._may_hold_formula(line):
             line = self._delimiter.join(self._as_text(record, cell) for cell in cells)
         return line + record.end
 
-    def _as_text(self, record: Record, cell: str) -> str:
+    def _as_text(self, record: CsvRow, cell: str) -> str:
         if not _IS_FORMULA.match(text := unquote(cell)):
             return cell
         self._tally.leave("formulas, given an apostrophe to stay text", record.line, text)
         return rewrite(cell, f"'{text}", self._delimiter)
 
     def _apply(self, repair: Cell, row: Row, cells: list[str]) -> None:
-        for name, part in repair.parts(repair.sample.published):
+        for name, part in repair.parts(repair.decision.value):
             at = row.fields.get(name)
             if at is not None and part != repair.holder[name]:
                 style = self._columns.numbers[at]

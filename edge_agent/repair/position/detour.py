@@ -1,8 +1,9 @@
 """Judges one fix by its two neighbours alone, for when dead reckoning has nothing to say."""
 
+from edge_agent.repair.decision import Reason
 from edge_agent.repair.position.plane import Plane
 from edge_agent.repair.position.precision import decimals_of, rounded
-from edge_agent.repair.sample import Position, Reason, Sample
+from edge_agent.repair.sample import Position, Sample
 
 
 def cut_detour(

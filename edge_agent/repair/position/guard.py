@@ -6,10 +6,11 @@ A missing fix is never bridged: a made-up position is worse than none.
 import math
 from collections.abc import Sequence
 
+from edge_agent.repair.decision import Reason
 from edge_agent.repair.guard import OUT_OF_REACH
 from edge_agent.repair.position.plane import Plane
 from edge_agent.repair.position.precision import rounded
-from edge_agent.repair.sample import Position, Reason, Sample
+from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
 
 # Receivers with no fix report (0, 0), or drift a few km from it. This is 11 km of open sea.
@@ -35,7 +36,7 @@ class PositionGuard:
             return "no_fix" if lat < NO_FIX_DEGREES and lon < NO_FIX_DEGREES else None
         return "range" if lat < math.inf and lon < math.inf else "no_fix"
 
-    def finish(self, sample: Sample[Position], usual_s: float) -> None:
+    def finish(self, sample: Sample[Position], period_s: float) -> None:
         if not self._limited or sample.withheld:
             return
         if self._past and sample.time_s - self._past[-1].time_s > self._window_s:

@@ -11,7 +11,7 @@ class Stamps:
     >>> stamps = Stamps()
     >>> for time_s in (0, 0, 0, 0, 1, 1, 1, 1, 2):
     ...     stamps.observe(time_s)
-    >>> [stamps.elapsed_s(interval_s, usual_s=1.0) for interval_s in (0.0, 1.0, 5.0)]
+    >>> [stamps.elapsed_s(interval_s, period_s=1.0) for interval_s in (0.0, 1.0, 5.0)]
     [0.25, 0.25, 4.25]
     """
 
@@ -27,8 +27,8 @@ class Stamps:
             self._time_s, self._count, self._last_count = time_s, 0, self._count
         self._count += 1
 
-    def elapsed_s(self, interval_s: float, usual_s: float) -> float:
+    def elapsed_s(self, interval_s: float, period_s: float) -> float:
         """The time between two consecutive fixes whose timestamps are `interval_s` apart."""
         if self._sharing < 2:
             return interval_s
-        return usual_s / self._sharing + max(0.0, interval_s - usual_s)
+        return period_s / self._sharing + max(0.0, interval_s - period_s)

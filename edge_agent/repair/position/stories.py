@@ -51,7 +51,7 @@ class Fix(NamedTuple):
     point: complex
     elapsed_s: float  # Since the fix before.
     swerve_s: float  # The least time that a change of velocity is spread over. Never 0.
-    usual_s: float  # The usual time between fixes, or 0 while that is unknown.
+    period_s: float  # The usual time between fixes, or 0 while that is unknown.
 
 
 class Story(NamedTuple):
@@ -145,7 +145,7 @@ def _jump_cost(
 ) -> float:
     """The cost of the likeliest kind of jump."""
     frozen = math.inf
-    if fix.usual_s < BRAKING_S and abs(before.velocity) * fix.elapsed_s > MOVING_M:
+    if fix.period_s < BRAKING_S and abs(before.velocity) * fix.elapsed_s > MOVING_M:
         frozen = FREEZE + _student(fix.point - before.report, 2 * habits.noise + FROZEN_M2)
     if not before.astray:
         return min(STRAY + _any_length(miss, spread), FREEZE + frozen)

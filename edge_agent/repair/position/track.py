@@ -52,7 +52,7 @@ class Track(Method[Position]):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._habits = Habits(settings)
-        self._usual_s = 0.0
+        self._period_s = 0.0
         self._stamps = Stamps()
         self._last: Sample[Position] = Sample(-math.inf, (0.0, 0.0))
         self._plane = Plane(self._last.raw)
@@ -62,8 +62,8 @@ class Track(Method[Position]):
         self._stories: list[Story] = []
         self._vague: list[Sample[Position]] = []
 
-    def push(self, sample: Sample[Position], usual_s: float) -> None:
-        self._usual_s = usual_s
+    def push(self, sample: Sample[Position], period_s: float) -> None:
+        self._period_s = period_s
         self._stamps.observe(sample.time_s)
         newest = (self._held or self._vague or [self._last])[-1]
         if sample.error_range is not None:
@@ -111,12 +111,12 @@ class Track(Method[Position]):
         cut_detour(sample, before[-1], after[0], tolerance_m, "speed")
 
     def describe(self) -> dict[str, float]:
-        habits, usual_s = self._habits, min(self._usual_s, LONGEST_S)
-        if not usual_s:
+        habits, period_s = self._habits, min(self._period_s, LONGEST_S)
+        if not period_s:
             return {}
-        spread = self._belief.ahead(usual_s, habits.wander).rr + habits.noise
+        spread = self._belief.ahead(period_s, habits.wander).rr + habits.noise
         speed, acceleration = self._settings.speed, self._settings.acceleration
-        tolerated = habits.tolerance_m(spread, usual_s) / usual_s / usual_s
+        tolerated = habits.tolerance_m(spread, period_s) / period_s / period_s
         return {
             "speed": speed.high if speed else habits.top_speed_m_s,
             "acceleration": acceleration.high if acceleration else tolerated,
@@ -148,7 +148,7 @@ class Track(Method[Position]):
         if stated and abs(fix.point - self._belief.report) > stated.high * elapsed_s:
             return miss_m <= self._blur_m(sample)
         if self._is_gap(elapsed_s):  # Much is possible after a gap, but little is reassuring.
-            elapsed_s = self._usual_s
+            elapsed_s = self._period_s
             expected = self._belief.ahead(elapsed_s, habits.wander)
         tolerance_m = habits.tolerance_m(expected.rr + habits.noise, elapsed_s)
         return miss_m <= tolerance_m or miss_m <= self._blur_m(sample)
@@ -202,9 +202,9 @@ class Track(Method[Position]):
         """The offsets that are beyond doubt, by the index of their fix."""
         habits = self._habits
         # A short interval may follow a fix that was stamped late, and so only seems misplaced.
-        usual_s = self._stamps.elapsed_s(self._usual_s, self._usual_s)
-        jitter_s = max(0.0, usual_s - min(fix.elapsed_s for fix in fixes))
-        least_m = max(LEAST_REPAIR_M, habits.leeway_m(usual_s)) + habits.top_speed_m_s * jitter_s
+        period_s = self._stamps.elapsed_s(self._period_s, self._period_s)
+        jitter_s = max(0.0, period_s - min(fix.elapsed_s for fix in fixes))
+        least_m = max(LEAST_REPAIR_M, habits.leeway_m(period_s)) + habits.top_speed_m_s * jitter_s
         return {
             index: error.offset
             for index, error in errors(self._belief, fixes, story.steps, habits).items()
@@ -244,10 +244,12 @@ class Track(Method[Position]):
         habits.learn(fix.point - expected.report, expected.rr + habits.noise, abs(belief.velocity))
 
     def _fix(self, previous: Sample[Position], sample: Sample[Position]) -> Fix:
-        usual_s = self._usual_s
-        elapsed_s = min(self._stamps.elapsed_s(sample.time_s - previous.time_s, usual_s), LONGEST_S)
-        swerve_s = max(elapsed_s, SWERVE_S.clamp(usual_s or SWERVE_S.high))
-        return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, usual_s)
+        period_s = self._period_s
+        elapsed_s = min(
+            self._stamps.elapsed_s(sample.time_s - previous.time_s, period_s), LONGEST_S
+        )
+        swerve_s = max(elapsed_s, SWERVE_S.clamp(period_s or SWERVE_S.high))
+        return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, period_s)
 
     def _blur_m(self, sample: Sample[Position]) -> float:
         """The miss that the receiver's good accuracy, or its rounding, accounts for."""
@@ -256,7 +258,7 @@ class Track(Method[Position]):
         return max(own_m, FLICKER_STEPS * grid_m(self._last.raw, sample.raw))
 
     def _is_gap(self, elapsed_s: float) -> bool:
-        return 0 < GAP_INTERVALS * self._usual_s < elapsed_s <= OUTAGE_S
+        return 0 < GAP_INTERVALS * self._period_s < elapsed_s <= OUTAGE_S
 
     def _is_outage(self, elapsed_s: float) -> bool:
-        return elapsed_s > OUTAGE_S and elapsed_s > OUTAGE_INTERVALS * self._usual_s
+        return elapsed_s > OUTAGE_S and elapsed_s > OUTAGE_INTERVALS * self._period_s

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from operator import sub
 from typing import Any
 
-from edge_agent.repair.auto.precision import first_grain
 from edge_agent.repair.method import State
 from edge_agent.repair.ring import Ring
+from edge_agent.repair.scalar.quantisation import first_grain
 
 STRETCH = 16  # Readings that are learned from together.
 PEAKS = 12  # Stretches whose highest speed and acceleration are remembered.

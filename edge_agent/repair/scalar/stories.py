@@ -7,9 +7,9 @@ of the best story that makes it, less that of the best story that keeps the olde
 
 import math
 
-from edge_agent.repair.auto.excursion import LONGEST_RUN, RETURN_SURPRISE
-from edge_agent.repair.auto.habits import Course, Habits
-from edge_agent.repair.auto.odds import Errors, SpeedChanges
+from edge_agent.repair.scalar.excursion import LONGEST_RUN, RETURN_SURPRISE
+from edge_agent.repair.scalar.habits import Course, Habits
+from edge_agent.repair.scalar.odds import Errors, SpeedChanges
 
 SAME_FAULT = 0.3  # The chance that a fault goes on, and shifts the next reading as much.
 # A signal that often jumps, such as a heater's, may do so however calm it has just been.

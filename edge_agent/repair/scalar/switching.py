@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from edge_agent.repair.auto.last_good import LastGood
+from edge_agent.repair.decision import Reason
 from edge_agent.repair.method import State
-from edge_agent.repair.sample import Reason, Sample
+from edge_agent.repair.sample import Sample
+from edge_agent.repair.scalar.last_good import LastGood
 
 ABSURD = 1000  # Times the largest recent value.
 # A sensor that has only been idle says nothing about its full scale: a socket at 0.5 W may switch

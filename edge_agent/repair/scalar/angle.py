@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from edge_agent.repair.auto.smooth import Smooth
 from edge_agent.repair.circle import TURN, unwound
 from edge_agent.repair.grid import shifted
+from edge_agent.repair.scalar.smooth import Smooth
 
 
 class Angle(Smooth):

@@ -7,10 +7,10 @@ reach, which flattens real steps. Here the past only votes, like each later read
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from edge_agent.repair.auto.habits import Course, Habits
 from edge_agent.repair.constraints import Constraints, Interval, Point
-from edge_agent.repair.local import median_candidate
-from edge_agent.repair.sample import Reason
+from edge_agent.repair.decision import Reason
+from edge_agent.repair.published.local import median_candidate
+from edge_agent.repair.scalar.habits import Course, Habits
 
 LONGEST_RUN = 4  # More wrong readings in a row than this are a new level.
 BRISK_MARGIN = 3  # Local is for what no distribution should excuse, so its limits are wide:

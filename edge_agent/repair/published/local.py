@@ -17,15 +17,16 @@ from edge_agent.repair.constraints import (
     speed,
 )
 from edge_agent.repair.method import Method, State
+from edge_agent.repair.published.params import (
+    DEFAULT_LOOK_AHEAD,
+    DEVIATIONS,
+    HISTORY,
+    LEAST_RATES,
+    WINDOW_RING,
+)
 from edge_agent.repair.ring import Ring
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
-
-WINDOW_RING = 256  # A fuller window has its oldest sample decided early.
-DEFAULT_LOOK_AHEAD = 4  # Samples, when no window is stated.
-HISTORY = 500  # w_d of section 3.3.2, in samples.
-WARM_UP = 20  # Fewer samples than this give no usable deviation.
-DEVIATIONS = 3  # The rule of section 5.3.
 
 
 def median_candidate(
@@ -63,7 +64,7 @@ def median_repair(
 def three_sigma(rates: Iterable[float]) -> Interval:
     """The limits that section 5.3 draws from observed rates, widened to allow standing still."""
     seen = list(rates)
-    if len(seen) < WARM_UP:
+    if len(seen) < LEAST_RATES:
         return ANYTHING
     mean = sum(seen) / len(seen)
     spread = DEVIATIONS * math.dist(seen, [mean] * len(seen)) / math.sqrt(len(seen))
@@ -108,7 +109,7 @@ class DynamicConstraints:
         self._past = remember(self._past, point)
         self._until_update -= 1
         if self._until_update <= 0:
-            self._until_update = WARM_UP // 2
+            self._until_update = LEAST_RATES // 2
             self.limits = self.limits._replace(
                 speed=three_sigma(self._speeds), acceleration=three_sigma(self._accelerations)
             )
@@ -133,7 +134,7 @@ class Local(Method[float]):
     def _limits(self) -> Constraints:
         return self._stated or self._dynamic.limits
 
-    def push(self, sample: Sample[float], usual_s: float) -> None:
+    def push(self, sample: Sample[float], period_s: float) -> None:
         held = self._held
         held.append(sample)
         while len(held) > self.look_ahead or sample.time_s - held[0].time_s >= self._window_s:

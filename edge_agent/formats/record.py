@@ -1,11 +1,10 @@
-"""What travels through the agent: an arrival, the message in it, and the result."""
+"""What travels through the agent: an arrival, and the record in it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any, Literal, NamedTuple
 
-from edge_agent.repair.sample import Flag, Sample
+from edge_agent.repair.decision import Flag
 
 Body = dict[str, Any]
 
@@ -70,7 +69,7 @@ class Series(NamedTuple):
 
 
 @dataclass(slots=True)
-class Message:
+class Record:
     arrival: Arrival
     form: Form
     body: Body = field(default_factory=dict)
@@ -83,40 +82,3 @@ class Message:
     @property
     def topic(self) -> str:
         return self.arrival.topic or self.arrival.dialect.name
-
-
-class Cell(NamedTuple):
-    """A field under repair. Its value is at `holder[key]`; a position has two keys."""
-
-    name: str
-    holder: Any
-    keys: tuple[Any, ...]
-    sample: Sample[Any]
-
-    def parts(self, value: Any) -> Iterator[tuple[Any, float | None]]:
-        """Each key with its part of a value. A withheld position is None in both."""
-        return zip(self.keys, value if isinstance(value, tuple) else [value] * len(self.keys))
-
-
-@dataclass(slots=True)
-class Result:
-    """A message whose fields are all decided. Its body still holds the raw values."""
-
-    message: Message
-    time_s: float
-    cells: list[Cell]
-    flags: tuple[Flag, ...] = ()
-    by_arrival: bool = False  # `time_s` came from this machine's wall clock.
-    event: bool = False
-
-    @property
-    def repairs(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell.sample.reason]
-
-    @property
-    def all_flags(self) -> tuple[Flag, ...]:
-        flags = self.flags
-        for cell in self.cells:
-            if cell.sample.flags:
-                flags = tuple(dict.fromkeys(flags + cell.sample.flags))
-        return flags

@@ -2,9 +2,10 @@
 
 from typing import Protocol
 
-from edge_agent.repair.checks import is_number
-from edge_agent.repair.constraints import Interval
+from edge_agent.repair.constraints import ANYTHING, Interval
 from edge_agent.repair.settings import Settings
+from edge_agent.repair.validation import is_number
+from edge_agent.schema.spec import FieldSpec
 
 # An error code repeats. This many different impossible values, and no possible one before them,
 # mean another unit: hundredths of a degree, say, or a raw ADC count.
@@ -15,19 +16,22 @@ NEW_FALLS, OLD_FALLS = 2.5, 12
 NEW_CHANGES = 40
 
 
-class Misnomer(Protocol):
-    def is_shown_by(self, value: float) -> bool:
+class SchemaCheck(Protocol):
+    finding: str  # Follows the field's name in the log.
+
+    def is_failed_by(self, value: float) -> bool:
         """Take the next value. True once the name has proved misleading."""
 
 
 class OtherUnit:
+    finding = "is not in its usual unit; ignoring its range"
     __slots__ = ("_settings", "_strays")
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._strays: set[float] | None = set()
 
-    def is_shown_by(self, value: float) -> bool:
+    def is_failed_by(self, value: float) -> bool:
         if self._strays is None:
             return False
         low, high = self._settings.range
@@ -42,18 +46,20 @@ class OtherUnit:
 class ScaledLatitude:
     """Such as degrees times ten million. Zero is how these too say that there is no fix."""
 
+    finding = "is not in degrees; passing it untouched"
     __slots__ = ("_unit",)
 
     def __init__(self) -> None:
         self._unit = OtherUnit(Settings(range=Interval(-90, 90)))
 
-    def is_shown_by(self, value: float) -> bool:
-        return bool(value) and self._unit.is_shown_by(value)
+    def is_failed_by(self, value: float) -> bool:
+        return bool(value) and self._unit.is_failed_by(value)
 
 
 class NoTotal:
     """Energy may be an amount per interval, or a battery's charge. False dips mostly repeat."""
 
+    finding = "keeps falling, so it is no counter"
     __slots__ = ("_changes", "_falls", "_fell_to", "_last")
 
     def __init__(self, *, is_new: bool) -> None:
@@ -61,7 +67,7 @@ class NoTotal:
         self._fell_to = self._falls = 0.0
         self._changes = 0 if is_new else NEW_CHANGES
 
-    def is_shown_by(self, value: float) -> bool:
+    def is_failed_by(self, value: float) -> bool:
         last, self._last = self._last, value
         if last is None or value == last:
             return False
@@ -71,3 +77,14 @@ class NoTotal:
         elif value < last and value not in (0, self._fell_to):
             self._falls, self._fell_to = self._falls + 1, value
         return self._falls >= (NEW_FALLS if self._changes <= NEW_CHANGES else OLD_FALLS)
+
+
+def check_for(spec: FieldSpec, *, is_new: bool) -> SchemaCheck | None:
+    """What could show a guess from the name to be wrong. The user's word is never checked."""
+    if spec.kind == "position":
+        return ScaledLatitude()
+    if spec.kind == "counter" and spec.origins["kind"] == "name":
+        return NoTotal(is_new=is_new)
+    if spec.settings.range != ANYTHING and spec.origins["range"] == "name":
+        return OtherUnit(spec.settings)
+    return None

@@ -118,3 +118,8 @@ def is_paired_longitude(key: str, siblings: dict[str, object]) -> bool:
     if "lon" not in key.lower() and "lng" not in key.lower():
         return False
     return any(longitude_key(sibling, siblings) == key for sibling in siblings)
+
+
+def position_name(lat_key: str) -> str:
+    """`lat` gives `position`, and `home_lat` gives `home_position`."""
+    return lat_key[: lat_key.lower().rindex("lat")] + "position"

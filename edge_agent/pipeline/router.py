@@ -1,4 +1,4 @@
-"""Routes each message to its device, and keeps the whole within its caps."""
+"""Routes each record to its device, and keeps the whole within its caps."""
 
 import json
 import logging
@@ -8,14 +8,16 @@ from collections.abc import Iterable, Iterator
 
 from edge_agent.formats.caps import FIELDS
 from edge_agent.formats.encoder import to_json
-from edge_agent.formats.message import Arrival, Message, Result
+from edge_agent.formats.record import Arrival, Record
+from edge_agent.formats.result import Result
 from edge_agent.pipeline.counters import Counters
 from edge_agent.pipeline.device import Device
-from edge_agent.pipeline.fields import Field, FieldKey, FieldOpener
+from edge_agent.pipeline.fields import Field, FieldOpener
 from edge_agent.pipeline.intake import Intake
-from edge_agent.pipeline.rules import Rules
 from edge_agent.repair.method import Progress, State
 from edge_agent.repair.settings import FILE_METHODS
+from edge_agent.schema.rules import Rules
+from edge_agent.schema.spec import FieldKey
 
 log = logging.getLogger(__name__)
 
@@ -57,32 +59,36 @@ class Pipeline:
         """Take a line or payload, and return the results now decided."""
         clock = arrival.clock
         out = self.tick(clock.steady_s) if clock and clock.steady_s >= self.deadline_s else []
-        for message in self._intake.decode(arrival):
-            out += self.push(message)
+        for record in self._intake.decode(arrival):
+            out += self.push(record)
         if arrival.topic is None or arrival.payload[:1] == b"$":
             self.deadline_s = min(self.deadline_s, self._intake.deadline_s)
         return out
 
-    def push(self, message: Message) -> list[Result]:
-        """The same for a message that is already decoded."""
+    def push(self, record: Record) -> list[Result]:
+        """The same for a record that is already decoded."""
         self.counters.received += 1
-        key, clock = (message.topic, message.device), message.arrival.clock
-        if message.form == "opaque":  # Such as "offline", which must not overtake a reading.
-            passed = Result(message, clock.wall_s if clock else 0.0, [], event=True)
+        key, clock = (record.topic, record.device), record.arrival.clock
+        if record.form == "opaque":  # Such as "offline", which must not overtake a reading.
+            passed = Result(record, clock.wall_s if clock else 0.0, event=True)
             return [*self.settle(key), passed]
         device = self._devices.get(key)
         if device is None:
             device = self._devices[key] = Device(" ".join(key).strip(), self._opener)
             self._channels += 1
         self._devices.move_to_end(key)
-        names, weight, held_bytes = device.names, len(device.channels) or 1, device.held_bytes
-        out = device.push(message, events_wait=self.sees_whole_file)
+        names, weight, held_bytes = (
+            device.names,
+            len(device.fields.channels) or 1,
+            device.held_bytes,
+        )
+        out = device.push(record, events_wait=self.sees_whole_file)
         if device.held or held_bytes:
             out += self._watch(device, held_bytes, timed=bool(clock) and not self.sees_whole_file)
         self._count(out)
         if device.names != names or not names:
             self._names += device.names - names
-            self._channels += (len(device.channels) or 1) - weight
+            self._channels += (len(device.fields.channels) or 1) - weight
             out += self._make_room(key)
         return out
 
@@ -102,11 +108,11 @@ class Pipeline:
                         device.expire() + self._watch(device, held_bytes, timed=True)
                     )
             if fix_due_s == self.deadline_s:
-                for message in self._intake.flush(fix_due_s):
-                    out += self.push(message)
+                for record in self._intake.flush(fix_due_s):
+                    out += self.push(record)
 
     def settle(self, key: DeviceKey) -> list[Result]:
-        """Decide now all that one device holds. The key is a message's topic and device."""
+        """Decide now all that one device holds. The key is a record's topic and device."""
         device = self._devices.get(key)
         if device is None or not device.held:
             return []
@@ -116,7 +122,7 @@ class Pipeline:
 
     def flush(self) -> list[Result]:
         """Decide everything. The pipeline can go on afterwards."""
-        out = [result for message in self._intake.flush() for result in self.push(message)]
+        out = [result for record in self._intake.flush() for result in self.push(record)]
         for key in self._devices:
             out += self.settle(key)
         return out
@@ -132,8 +138,8 @@ class Pipeline:
 
     def fields(self) -> Iterator[tuple[FieldKey, Field]]:
         for (topic, name), device in self._devices.items():
-            for field in device.channels:
-                yield (topic, name, field.name), field
+            for field in device.fields.channels:
+                yield (topic, name, field.spec.name), field
 
     def learned(self) -> Iterator[tuple[FieldKey, str]]:
         """What each channel has learned, as JSON text, the idlest first."""
@@ -175,7 +181,7 @@ class Pipeline:
     def _evict(self, key: DeviceKey) -> list[Result]:
         out = self.settle(key)
         device = self._devices.pop(key)
-        self._channels -= len(device.channels) or 1
+        self._channels -= len(device.fields.channels) or 1
         self._names -= device.names
         self.counters.evicted += 1
         log.warning("forgetting %s to stay within max_channels = %d", key[0], self._max_channels)
@@ -185,5 +191,5 @@ class Pipeline:
         for result in results:
             if repairs := result.repairs:
                 self.counters.modified += 1
-                self.counters.withheld += any(cell.sample.withheld for cell in repairs)
+                self.counters.withheld += any(cell.decision.withheld for cell in repairs)
         return results

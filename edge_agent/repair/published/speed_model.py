@@ -12,11 +12,9 @@ from edge_agent.repair.distribution import BINS_EACH_SIDE, Distribution, speed_c
 from edge_agent.repair.gain import best_repair
 from edge_agent.repair.grid import Grid, estimate_grid
 from edge_agent.repair.method import State
+from edge_agent.repair.published.params import ERROR_SPAN, WARM_UP
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
-
-WARM_UP = 50  # Samples seen before the grid is fixed and the first repair is made.
-ERROR_SPAN = 4  # Errors of θ in three points change the speed by up to this many θ an interval.
 
 
 def learn_distribution(seen: Sequence[Point], grid: Grid, forgetting: float = 0.0) -> Distribution:

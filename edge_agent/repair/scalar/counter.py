@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from edge_agent.repair.auto.last_good import LastGood
-from edge_agent.repair.auto.precision import decimals
+from edge_agent.repair.decision import Reason
 from edge_agent.repair.method import State
 from edge_agent.repair.ring import Ring
-from edge_agent.repair.sample import Reason, Sample
+from edge_agent.repair.sample import Sample
+from edge_agent.repair.scalar.last_good import LastGood
+from edge_agent.repair.scalar.quantisation import decimals
 
 RISES = 32
 LARGE_RISE = 0.9  # A quantile, so that the catching up after one outage sets no precedent.

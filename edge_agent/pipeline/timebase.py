@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from edge_agent.formats.fixes import CLOCK_BEHIND_S
-from edge_agent.formats.message import Instant
+from edge_agent.formats.record import Instant
 from edge_agent.formats.timestamps import EARLIEST_S
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class Placed(NamedTuple):
     restamped: bool = False
 
 
-class Timeline:
+class Timebase:
     __slots__ = (
         "_doubted",
         "_late",

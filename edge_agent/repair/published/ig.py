@@ -11,9 +11,9 @@ from typing import Any
 from edge_agent.repair.constraints import Point
 from edge_agent.repair.gain import GainSet
 from edge_agent.repair.method import Method, State
+from edge_agent.repair.published.speed_model import SpeedModel
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
-from edge_agent.repair.speed_model import SpeedModel
 
 
 class IncrementalGreedy(Method[float]):
@@ -25,7 +25,7 @@ class IncrementalGreedy(Method[float]):
         self._past: deque[Sample[float]] = deque(maxlen=2)
         self._held: deque[Sample[float]] = deque()
 
-    def push(self, sample: Sample[float], usual_s: float) -> None:
+    def push(self, sample: Sample[float], period_s: float) -> None:
         if not self.model.observe(Point(sample.time_s, sample.raw)):
             sample.decided = True
             return

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from edge_agent.repair.decision import Reason
 from edge_agent.repair.method import Method
-from edge_agent.repair.sample import Reason, Sample
+from edge_agent.repair.sample import Sample
 
 
 class LastGood(Method[float], ABC):
@@ -39,7 +40,7 @@ class LastGood(Method[float], ABC):
     def accept(self, sample: Sample[float]) -> None:
         self.good = sample.raw
 
-    def push(self, sample: Sample[float], usual_s: float) -> None:
+    def push(self, sample: Sample[float], period_s: float) -> None:
         self._held.append(sample)
         self._settle(hurry=False)
 

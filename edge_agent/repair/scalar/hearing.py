@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from edge_agent.repair.auto.excursion import (
+from edge_agent.repair.constraints import Constraints, Point
+from edge_agent.repair.decision import Reason
+from edge_agent.repair.scalar.excursion import (
     LONGEST_RUN,
     breach_of,
     breach_of_learned,
     excursion,
 )
-from edge_agent.repair.auto.habits import Course, Habits
-from edge_agent.repair.auto.odds import Errors, SpeedChanges
-from edge_agent.repair.auto.stories import Stories
-from edge_agent.repair.constraints import Constraints, Point
-from edge_agent.repair.sample import Reason
+from edge_agent.repair.scalar.habits import Course, Habits
+from edge_agent.repair.scalar.odds import Errors, SpeedChanges
+from edge_agent.repair.scalar.stories import Stories
 
 SETTLED = 3  # A lead in nats, or 20 to 1.
 RARE_ERRORS = 0.01  # Below this rate, two unlike errors in a row are less likely than a real pulse.

@@ -11,19 +11,19 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from edge_agent.repair.auto.excursion import breach_of, learned_limits
-from edge_agent.repair.auto.habits import Course, Habits
-from edge_agent.repair.auto.hearing import KEEP, Hearing, Verdict
-from edge_agent.repair.auto.odds import Errors, SpeedChanges
-from edge_agent.repair.auto.precision import snap
+from edge_agent.repair.cadence import GAP_PERIODS
 from edge_agent.repair.constraints import Constraints, Interval, Point
 from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
+from edge_agent.repair.scalar.excursion import breach_of, learned_limits
+from edge_agent.repair.scalar.habits import Course, Habits
+from edge_agent.repair.scalar.hearing import KEEP, Hearing, Verdict
+from edge_agent.repair.scalar.odds import Errors, SpeedChanges
+from edge_agent.repair.scalar.quantisation import snap
 from edge_agent.repair.settings import Settings
 
 FLICKER = 1.3  # In grains. A step of one resolution is never an error, however rare.
 LEVELS = 6  # Recent values, to tell the sensor's precision by.
-OUTAGE_BEATS = 8.0  # A longer gap is an outage, and not a few lost messages.
 RESTART_BEATS = 100  # The gap assumed since the reading that was saved.
 MOST_BEATS = 1e6  # A longer gap tells no less.
 
@@ -34,7 +34,7 @@ class Smooth(Method[float]):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._stated = settings.constraints
-        self._usual_s = 0.0
+        self._period_s = 0.0
         self._newest_s = self._kept_s = -math.inf
         self._beat = 0.0
         self._course: Course | None = None
@@ -47,11 +47,11 @@ class Smooth(Method[float]):
         self._hearing: Hearing | None = None
         self.restore({})
 
-    def push(self, sample: Sample[float], usual_s: float) -> None:
+    def push(self, sample: Sample[float], period_s: float) -> None:
         elapsed_s = sample.time_s - self._newest_s
-        self._newest_s, self._usual_s = sample.time_s, usual_s
-        beats = 1.0 if elapsed_s <= usual_s else self._beats(elapsed_s)
-        while beats > OUTAGE_BEATS and self._held:  # What follows an outage bears no witness.
+        self._newest_s, self._period_s = sample.time_s, period_s
+        beats = 1.0 if elapsed_s <= period_s else self._beats(elapsed_s)
+        while beats > GAP_PERIODS and self._held:  # What follows an outage bears no witness.
             self._carry_out(self._hear(final=True) or KEEP)
         self._beat += beats
         course = self._course
@@ -85,7 +85,7 @@ class Smooth(Method[float]):
         """Whole ones, so that jitter counts for nothing."""
         if elapsed_s == math.inf:
             return RESTART_BEATS
-        return max(1, round(min(elapsed_s / self._usual_s, MOST_BEATS))) if self._usual_s else 1
+        return max(1, round(min(elapsed_s / self._period_s, MOST_BEATS))) if self._period_s else 1
 
     def _keep(self, course: Course, beat: float, sample: Sample[float], if_it_fits: bool) -> bool:
         """Accept the next reading as it is."""
@@ -94,8 +94,8 @@ class Smooth(Method[float]):
         step = value - course[1]
         if if_it_fits:
             doubt = surprise
-            if beat - course[0] > OUTAGE_BEATS:  # A sensor that has just woken often lies.
-                doubt = self._habits.follow(course, course[0] + OUTAGE_BEATS, value)[0]
+            if beat - course[0] > GAP_PERIODS:  # A sensor that has just woken often lies.
+                doubt = self._habits.follow(course, course[0] + GAP_PERIODS, value)[0]
             if doubt > self._errors.suspect and not self._is_flicker(step):
                 return False
             if self._stated and self._breaks_stated(course, Point(beat, value)):
@@ -179,7 +179,7 @@ class Smooth(Method[float]):
 
     def _stated_per_beat(self) -> Constraints | None:
         """The guard enforces stated limits exactly. Here they only point out suspects."""
-        stated, beat_s = self._stated, self._usual_s
+        stated, beat_s = self._stated, self._period_s
         if not (stated and beat_s):
             return None
         return Constraints(
@@ -208,10 +208,10 @@ class Smooth(Method[float]):
             sample.repair(self._between(start.value, end.value, share), verdict.reason)
 
     def describe(self) -> dict[str, float]:
-        if not (self._course and self._usual_s):
+        if not (self._course and self._period_s):
             return {}
         speed, acceleration = learned_limits(self._habits, self._course)
-        beat_s = self._usual_s
+        beat_s = self._period_s
         return {"speed": speed / beat_s, "acceleration": acceleration / beat_s / beat_s}
 
     def state(self) -> State:

@@ -1,0 +1,61 @@
+"""The `[output]` table of a config. Each problem is noted, so that one run reports them all."""
+
+from pathlib import Path
+
+from edge_agent.config import brokers, values
+from edge_agent.config.model import Output
+from edge_agent.config.values import Table, fields_of, scheme_of
+from edge_agent.formats.encoder import FORMATS
+from edge_agent.pipeline.thinning import Thinning
+from edge_agent.repair.validation import Check, boolean, check_table, not_negative, one_of, positive
+
+_MQTT_OUTPUT_CHECKS: dict[str, Check] = {
+    **brokers.CHECKS,
+    "qos": values.whole_number(0, 1, 1),
+    "bare": boolean,
+    "status_topic": lambda value: value if value == "" else values.topic(value),
+    "discovery": boolean,
+    "discovery_prefix": values.topic,
+    "outbox_mib": positive,
+}
+OUTPUT_CHECKS: dict[str, Check] = {
+    "to": values.text,
+    "format": one_of(*FORMATS),
+    "min_interval": not_negative,
+    "deadband": not_negative,
+    "distance": not_negative,
+    "heartbeat": positive,
+    **_MQTT_OUTPUT_CHECKS,
+}
+
+
+def read_output(table: Table, agent: str, folder: Path, problems: list[str]) -> Output:
+    keys = check_table(table, OUTPUT_CHECKS, problems, "output.")
+    url, thinning = keys.get("to", "-"), fields_of(keys, Thinning)
+    keys["thinning"] = Thinning(**thinning) if thinning else None
+    if url == "-":
+        problems += [
+            f"output.{key}: applies only when `to` is a broker"
+            for key in keys
+            if key in _MQTT_OUTPUT_CHECKS
+        ]
+        return Output(**fields_of(keys, Output))
+    try:
+        if scheme_of(url) not in brokers.SCHEMES:
+            raise ValueError('expected mqtt://host/prefix, mqtts://host/prefix, or "-"')
+        keys["broker"], path = brokers.read_broker(url, keys, folder, problems, "output.")
+        if not path:
+            raise ValueError(f"add a topic prefix, as in {keys['broker']}/clean")
+        keys["prefix"] = prefix = values.topic(path)
+    except ValueError as error:
+        problems.append(f"output.to: {error}")
+        return Output()
+    root = "edge-agent-status" if prefix.split("/")[0] == "edge-agent" else "edge-agent"
+    output = Output(**{"status_topic": f"{root}/{agent}/status", **fields_of(keys, Output)})
+    if f"{output.status_topic}/".startswith(f"{prefix}/"):
+        problems.append(f'output.status_topic: must lie outside the prefix "{prefix}"')
+    if output.format != "json":
+        problems += [
+            f'output.{key}: needs format = "json"' for key in ("discovery", "bare") if keys.get(key)
+        ]
+    return output

@@ -1,0 +1,38 @@
+"""A record with the verdict on each of its fields."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from edge_agent.formats.record import Record
+from edge_agent.repair.decision import Decision, Flag
+from edge_agent.schema.spec import FieldSpec
+
+
+class Cell(NamedTuple):
+    """A field under repair. Its raw value is at `holder[key]`; a position has two keys."""
+
+    spec: FieldSpec
+    holder: Any
+    keys: tuple[Any, ...]
+    decision: Decision
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    def parts(self, value: Any) -> Iterator[tuple[Any, float | None]]:
+        """Each key with its part of a value. A withheld position is None in both."""
+        return zip(self.keys, value if isinstance(value, tuple) else [value] * len(self.keys))
+
+
+class Result(NamedTuple):
+    record: Record
+    time_s: float
+    cells: tuple[Cell, ...] = ()
+    flags: tuple[Flag, ...] = ()  # Of the record and of its cells.
+    by_arrival: bool = False  # `time_s` came from this machine's wall clock.
+    event: bool = False
+
+    @property
+    def repairs(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.decision.reason]

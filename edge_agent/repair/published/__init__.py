@@ -1,0 +1,1 @@
+"""Local and IG, as their papers print them. The default methods share their parts."""

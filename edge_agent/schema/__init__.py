@@ -1,0 +1,1 @@
+"""What each field is. Nothing here touches a file, socket, thread or clock."""
