@@ -20,7 +20,7 @@ from edge_agent.service.recorder import Recorder
 from edge_agent.service.sequence import Sequence
 from edge_agent.service.sources import client_id, open_source, topic_test
 from edge_agent.service.state import StateDirectory, default_directory
-from edge_agent.service.status import Tapering, status_line, status_of
+from edge_agent.service.status import BackOffTimer, status_line, status_of
 from edge_agent.service.systemd import Notifier
 from edge_agent.service.uplink import DRAIN_S, MIB, BrokerOutput, StandardOutput
 from edge_agent.transports import clock
@@ -61,8 +61,8 @@ class Agent:
         now_s = clock.steady()
         self._ticked_s = -math.inf  # The time of a tick that the capture does not yet show.
         self._status: Body = {}
-        self._status_timer = Tapering(now_s, *STATUS_S, share=0.05)
-        self._save_timer = Tapering(now_s, *SAVE_S, share=1)
+        self._status_timer = BackOffTimer(now_s, *STATUS_S, share=0.05)
+        self._save_timer = BackOffTimer(now_s, *SAVE_S, share=1)
         self._sources: dict[Input, Source] = {}
         self._start_pipeline(self._state.load_learned() if self._state else [])
         self._apply(config)

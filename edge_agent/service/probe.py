@@ -11,7 +11,7 @@ from edge_agent.pipeline.intake import Intake
 from edge_agent.service.sources import client_id, open_source, topic_test
 from edge_agent.transports import clock
 from edge_agent.transports.broker import Broker
-from edge_agent.transports.health import Health
+from edge_agent.transports.link_state import LinkState
 from edge_agent.transports.mqtt import Link
 from edge_agent.transports.poller import Poller
 from edge_agent.transports.session import Request, Session
@@ -38,7 +38,7 @@ class _Login(Link):
 
 @dataclass(slots=True)
 class _Trial:
-    health: Health
+    health: LinkState
     wants_readings: bool = True
     intake: Intake = field(default_factory=lambda: Intake(Counters()))
     readings: list[str] = field(default_factory=list)
@@ -98,5 +98,5 @@ def probe(config: Config, seconds: float) -> list[Finding]:
     for source in sources:
         source.close()
     for link in links:
-        link.hang_up()
+        link.disconnect()
     return findings

@@ -11,7 +11,7 @@ from edge_agent.pipeline import Counters
 HEALTH = ("received", "modified", "withheld", "unreadable", "queued", "dropped")
 
 
-class Tapering:
+class BackOffTimer:
     """A deadline that follows activity: soon after the start, when someone is watching or little
     is yet learned, and seldom once the agent has run for long. An idle agent has none."""
 

@@ -25,9 +25,9 @@ MIB = 1024 * 1024
 OFFLINE = b'{"online":false}'
 BUSY_BACKLOG = 256  # A pipe is not read while this many wait for a broker that is answering.
 # Some brokers refuse a message by hanging up. One that is sent alone, and cuts the connection
-# within `HANG_UP_S` this many times running, counts as refused.
-STRIKES = 4
-HANG_UP_S = 2
+# within `REFUSAL_S` this many times running, counts as refused.
+REFUSAL_ATTEMPTS = 4
+REFUSAL_S = 2
 DRAIN_S = 2  # At exit, the longest wait for the next acknowledgement.
 
 
@@ -90,7 +90,7 @@ class BrokerOutput:
         self._status_due = False
         self._sent_s = 0.0
         self._careful_until = 0  # Entries up to this id are sent one at a time.
-        self._suspect = self._strikes = 0  # An entry's id, and its count.
+        self._suspect = self._attempts = 0  # An entry's id, and its count.
         self._start(config)
         if self.queued:
             log.info("%d messages wait in the outbox from an earlier run", self.queued)
@@ -106,7 +106,7 @@ class BrokerOutput:
     def reconfigure(self, config: Config) -> None:
         """What waits in the outbox keeps its topic, and goes to the new broker."""
         if (config.output, config.name) != (self._output, self._config.name):
-            self._hang_up(clock.steady() + DRAIN_S)
+            self._disconnect(clock.steady() + DRAIN_S)
             self._outbox.rewind()
             self._start(config)
 
@@ -172,17 +172,17 @@ class BrokerOutput:
             topic = entry.topic if entry else self._output.status_topic
             if entry:
                 self._counters.drop("refused")
-                self._sink.health.forgive()  # Or each refusal would delay the rest for longer.
+                self._sink.health.reset_back_off()  # Or each refusal would delay the rest.
             log.error("the broker refused a message on %s: %s", topic, refusal)
 
     def on_lost(self, postponed: bool) -> None:
         unanswered = self._outbox.unanswered
-        if unanswered and not postponed and clock.steady() - self._sent_s < HANG_UP_S:
+        if unanswered and not postponed and clock.steady() - self._sent_s < REFUSAL_S:
             suspect = unanswered[0].id
             if suspect <= self._careful_until:
-                self._strikes = self._strikes + 1 if suspect == self._suspect else 1
+                self._attempts = self._attempts + 1 if suspect == self._suspect else 1
                 self._suspect = suspect
-                if self._strikes >= STRIKES:
+                if self._attempts >= REFUSAL_ATTEMPTS:
                     self.on_answer(suspect, "it hangs up whenever it is sent this one")
             self._careful_until = max(self._careful_until, unanswered[-1].id)
         self._outbox.rewind()
@@ -199,13 +199,13 @@ class BrokerOutput:
                 self._poller.wait(min(self.deadline_s, until_s(), quiet_s))
                 if self.queued < queued:
                     queued, quiet_s = self.queued, clock.steady() + DRAIN_S
-            self._hang_up(clock.steady() + DRAIN_S / 2)
+            self._disconnect(clock.steady() + DRAIN_S / 2)
         finally:
             self._outbox.close()
         if self.queued:
             log.warning("%d messages wait in the outbox for the next start", self.queued)
 
-    def _hang_up(self, until_s: float) -> None:
+    def _disconnect(self, until_s: float) -> None:
         """A clean disconnection sends no will, so the last status is published by hand."""
         sink = self._sink
         if sink.health.is_up:
@@ -214,4 +214,4 @@ class BrokerOutput:
         while sink.unanswered and clock.steady() < until_s:
             self._poller.wait(until_s)
             sink.service(clock.steady())
-        sink.hang_up()
+        sink.disconnect()

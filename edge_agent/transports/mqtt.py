@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from edge_agent.formats.caps import PAYLOAD_BYTES
 from edge_agent.transports import clock, packets
-from edge_agent.transports.health import Health, Interrupted
+from edge_agent.transports.link_state import Interrupted, LinkState
 from edge_agent.transports.poller import Poller
 from edge_agent.transports.session import Request, Session, open_session, reason_text
 
@@ -19,7 +19,7 @@ LONGEST_RETRY_S = 15  # So that attempts start at most 30 s apart, even when eac
 READ_BYTES = 16 * 1024  # The largest TLS record, so that none is left half read, unseen by poll().
 PACKET_BYTES = PAYLOAD_BYTES + 128 * 1024  # With room for the longest topic, and for properties.
 UNSENT_BYTES = 4 * 1024 * 1024  # Only a broker that sends and never reads can cause this much.
-GOODBYE_S = 0.5
+DISCONNECT_S = 0.5
 LOST = "the connection was lost"
 _NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
@@ -28,12 +28,12 @@ class Link:
     """A subclass fills in `_connected`, `_received` and `_lost`, and adds to `_unsent`."""
 
     def __init__(self, request: Request, name: str, poller: Poller) -> None:
-        self.health = Health(name, LONGEST_RETRY_S)
+        self.health = LinkState(name, LONGEST_RETRY_S)
         self.deadline_s = 0.0
         self._request = request
         self._poller = poller
         self._session: Session | None = None
-        self._dialled: Session | Exception | None = None  # With `_closed`, all that threads share.
+        self._opened: Session | Exception | None = None  # With `_closed`, all that threads share.
         self._closed = False
         self._framer = packets.Framer(PACKET_BYTES)
         self._unsent = bytearray()
@@ -52,22 +52,22 @@ class Link:
         """`reason` is the broker's code, if it said why it hung up."""
 
     def service(self, now_s: float) -> None:
-        if self._dialled:
+        if self._opened:
             self._adopt(now_s)
         if now_s >= self.deadline_s:
             if self._session:
                 self._keep_alive(now_s)
             else:
                 self.deadline_s = math.inf
-                threading.Thread(target=self._dial, name=self.health.name, daemon=True).start()
+                threading.Thread(target=self._open, name=self.health.name, daemon=True).start()
         if self._unsent:
             self._write(now_s)
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         """For good. Reads on until the broker closes its side, since closing ours with data
         unread would reset the connection, and could cost the broker our last acknowledgements."""
-        self._closed, until_s = True, clock.steady() + GOODBYE_S
-        if self._dialled:
+        self._closed, until_s = True, clock.steady() + DISCONNECT_S
+        if self._opened:
             self._adopt(clock.steady())
         if self._session:
             self._unsent += packets.GOODBYE
@@ -78,34 +78,32 @@ class Link:
                 self._read()
         self._drop(LOST)
 
-    def _dial(self) -> None:
+    def _open(self) -> None:
         try:
             session = open_session(self._request)
         except Exception as error:  # Anything but `Interrupted` is a bug, which `_adopt` raises.
-            self._dialled = error
+            self._opened = error
         else:
-            if self._closed:  # Without a goodbye, the broker would publish the will.
+            if self._closed:  # Without a DISCONNECT, the broker would publish the will.
                 with suppress(OSError), session.sock:
                     session.sock.send(packets.GOODBYE)
                 return
-            self._dialled = session
+            self._opened = session
         self._poller.wake()
 
     def _adopt(self, now_s: float) -> None:
-        dialled, self._dialled = self._dialled, None
-        if isinstance(dialled, Interrupted):
-            self.deadline_s = now_s + self.health.down(str(dialled))
-        elif isinstance(dialled, Exception):
-            raise dialled
-        elif dialled:
-            self._session, self._framer = dialled, packets.Framer(PACKET_BYTES)
-            self._keepalive_s = (
-                dialled.limit("ServerKeepAlive", 0) or self._request.broker.keepalive
-            )
+        opened, self._opened = self._opened, None
+        if isinstance(opened, Interrupted):
+            self.deadline_s = now_s + self.health.down(str(opened))
+        elif isinstance(opened, Exception):
+            raise opened
+        elif opened:
+            self._session, self._framer = opened, packets.Framer(PACKET_BYTES)
+            self._keepalive_s = opened.limit("ServerKeepAlive", 0) or self._request.broker.keepalive
             self._heard_s = self._spoke_s = now_s
             self._pinged_s, self.deadline_s = -math.inf, now_s + self._keepalive_s
-            self._poller.watch(dialled.sock.fileno(), self._read)
-            self._connected(dialled)
+            self._poller.watch(opened.sock.fileno(), self._read)
+            self._connected(opened)
             self._read()  # TLS may have decrypted more than paho asked for.
             self._poller.wake()
 
@@ -156,7 +154,7 @@ class Link:
                 self._drop("the broker reads nothing")
                 return
         except OSError:
-            self._read()  # Its last words may say why.
+            self._read()  # What it sent last may say why.
             self._drop(LOST)
             return
         if self._blocked != bool(self._unsent):

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from edge_agent.transports import clock, packets
 from edge_agent.transports.broker import Broker
-from edge_agent.transports.health import Interrupted
+from edge_agent.transports.link_state import Interrupted
 from edge_agent.transports.mqtt import Link
 from edge_agent.transports.poller import Poller
 from edge_agent.transports.session import Request, Session, reason_text

@@ -93,5 +93,5 @@ class MqttSource(Link):
         return taken
 
     def close(self) -> list[Arrival]:
-        self.hang_up()
+        self.disconnect()
         return self.take()

@@ -15,7 +15,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from edge_agent.transports import clock
 from edge_agent.transports.broker import Broker
-from edge_agent.transports.health import Interrupted, network_problem
+from edge_agent.transports.link_state import Interrupted, network_problem
 
 CONNECT_S = 7  # For TCP, and again for the broker's answer.
 SESSION_S = 7 * 24 * 3600  # How long the broker keeps what arrives while the agent is away.

@@ -5,7 +5,7 @@ from rig import Rig, wait_for
 
 from edge_agent.transports import clock
 from edge_agent.transports.broker import Broker
-from edge_agent.transports.health import Health
+from edge_agent.transports.link_state import LinkState
 from edge_agent.transports.mqtt_sink import MqttSink
 from edge_agent.transports.poller import Poller
 
@@ -106,7 +106,7 @@ def test_packet_ids_wrap_around(connect):
 
 
 def test_retries_back_off_to_their_limit_and_the_cause_is_logged_once(caplog):
-    health = Health("broker", 15)
+    health = LinkState("broker", 15)
 
     waits = [health.down("refused") for _ in range(9)]
 
