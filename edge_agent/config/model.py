@@ -41,3 +41,4 @@ class Config:
     record: Path | None = None
     record_mib: float = 50
     max_channels: int = MAX_CHANNELS
+    max_hold: float = 30.0  # The longest that `auto` holds a message, on the arrival clock.
