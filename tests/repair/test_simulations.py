@@ -1,0 +1,85 @@
+"""Seeded simulations with limits on the error left, the harm and the wait.
+
+Each limit lies a little above what the repair reaches, so that a worse repair fails.
+"""
+
+import math
+import random
+from itertools import accumulate, pairwise
+
+import pytest
+from signals import clean, waits, wave
+
+COUNT = 2500
+
+
+def walk(seed, memory=0.0, tail=0.0):
+    """A random walk. `memory` carries each step into the next, and `tail` adds rare large ones."""
+    rng, step, steps = random.Random(seed), 0.0, []
+    for _ in range(COUNT):
+        step = memory * step + rng.gauss(0, 0.1) * (5 if rng.random() < tail else 1)
+        steps.append(step)
+    return [round(value, 2) for value in accumulate(steps, initial=20)]
+
+
+SIGNALS = {
+    "noisy": wave(COUNT, noise=0.1, seed=1),
+    "quantised": wave(COUNT, noise=0.02, height=1, digits=1, seed=2),
+    "swift": wave(COUNT, noise=0.02, period=40, height=5, seed=3),
+    "walk": walk(4),
+    "smooth": walk(5, memory=0.9),
+    "jumpy": walk(6, tail=0.03),
+}
+
+
+def rms(errors):
+    errors = list(errors)
+    return math.sqrt(sum(error * error for error in errors) / len(errors))
+
+
+def with_faults(truth, fault):
+    rng, dirty = random.Random(fault), list(truth)
+    step = rms(b - a for a, b in pairwise(truth))
+    every = {"rare": 200, "bursts": 100}.get(fault, 20)
+    for at in rng.sample(range(10, COUNT - 10, 10 if fault == "bursts" else 1), COUNT // every):
+        size = rng.uniform(0, 8) if fault == "small" else rng.uniform(10, 30)
+        offset = rng.choice((-1, 1)) * size * step
+        for i in range(at, at + (rng.randint(2, 4) if fault == "bursts" else 1)):
+            dirty[i] = round(truth[i] + offset, 2)
+    return dirty
+
+
+def score(fault):
+    """The geometric mean of the share of the error left, and the share of good readings changed."""
+    left, harmed = [], 0
+    for truth in SIGNALS.values():
+        dirty = with_faults(truth, fault)
+        readings = clean(dirty)
+        after = rms(r.value - true for r, true in zip(readings, truth) if r.value is not None)
+        left.append(after / rms(raw - true for raw, true in zip(dirty, truth)))
+        harmed += sum(r.modified and r.raw == true for r, true in zip(readings, truth))
+    return math.prod(left) ** (1 / len(left)), harmed / COUNT / len(SIGNALS)
+
+
+@pytest.mark.parametrize(
+    ("fault", "most_left", "most_harm"),
+    [
+        ("spikes", 0.023, 0.0001),
+        ("rare", 0.026, 0.0001),
+        ("small", 0.335, 0.0004),
+        ("bursts", 0.034, 0.0001),
+    ],
+)
+def test_little_of_the_error_is_left(fault, most_left, most_harm):
+    left, harm = score(fault)
+
+    assert left <= most_left
+    assert harm <= most_harm
+
+
+def test_clean_signals_are_left_alone():
+    assert sum(r.modified for truth in SIGNALS.values() for r in clean(truth)) <= 2
+
+
+def test_clean_signals_seldom_wait():
+    assert sum(wait > 0 for truth in SIGNALS.values() for wait in waits(truth)) <= 26
