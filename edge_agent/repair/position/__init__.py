@@ -1,6 +1,6 @@
 """The `position` kind: GPS fixes, repaired on both axes together, in metres."""
 
-from edge_agent.repair.position.guard import PositionGuard
+from edge_agent.repair.position.limits import PositionGuard
 from edge_agent.repair.position.plane import distance_m
 from edge_agent.repair.position.track import Track
 

@@ -2,7 +2,7 @@
 
 from edge_agent.repair.decision import Reason
 from edge_agent.repair.position.plane import Plane
-from edge_agent.repair.position.precision import decimals_of, rounded
+from edge_agent.repair.position.quantisation import decimals_of, rounded
 from edge_agent.repair.sample import Position, Sample
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from edge_agent.repair.decision import Reason
 from edge_agent.repair.guard import OUT_OF_REACH
 from edge_agent.repair.position.plane import Plane
-from edge_agent.repair.position.precision import rounded
+from edge_agent.repair.position.quantisation import rounded
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
 

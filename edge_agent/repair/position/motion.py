@@ -1,0 +1,114 @@
+"""One receiver's noise and speed, estimated from the filter's innovations."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from edge_agent.repair.constraints import Interval
+from edge_agent.repair.method import State
+from edge_agent.repair.position import params
+from edge_agent.repair.ring import Ring
+from edge_agent.repair.settings import Settings
+
+
+class MotionModel:
+    """`process_noise` is the growth of the velocity's variance, in m²/s³.
+
+    `noise` is the variance of a fix, in m². `pace_m_s` is the speed of the faster recent fixes.
+    """
+
+    __slots__ = (
+        "_last_innovation",
+        "_ranges",
+        "_settings",
+        "_updates",
+        "noise",
+        "pace_m_s",
+        "process_noise",
+    )
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.process_noise, self.noise = params.FIRST_PROCESS_NOISE, params.FIRST_NOISE
+        self.pace_m_s = 0.0
+        self._updates = 0
+        self._last_innovation = 0j
+        self._ranges = Ring(params.ERROR_RANGES)
+
+    def learn(self, innovation: complex, variance: float, speed_m_s: float) -> None:
+        """Take the innovation of an observed fix, for which this variance was expected.
+
+        Large ones raise both variances. Those that keep their direction mean that the filter lags,
+        and favour `process_noise`; those that alternate favour `noise`.
+        """
+        innovation /= max(math.sqrt(2 * variance), abs(innovation) / params.LARGEST_INNOVATION)
+        excess = abs(innovation) ** 2 - 1
+        lag = (innovation * self._last_innovation.conjugate()).real
+        self._last_innovation = innovation
+        self._updates += 1
+        rate = max(params.LEARNING_RATE, 2 / (self._updates + 4))  # The first fixes count for more.
+        self.process_noise = _scaled(
+            self.process_noise, rate * (excess + lag), params.PROCESS_NOISE
+        )
+        self.noise = _scaled(self.noise, rate * (excess - lag), params.NOISE)
+        gain_m_s = speed_m_s - self.pace_m_s
+        self.pace_m_s += gain_m_s * (params.PACE_RISE if gain_m_s > 0 else params.PACE_FALL)
+
+    def learn_error_range(self, error_range_m: float) -> None:
+        self._ranges.append(error_range_m)
+
+    @property
+    def error_range_m(self) -> float:
+        """The accuracy of a good fix: as stated, or as the fixes say, or else 0."""
+        return self._settings.error_range or self._ranges.quantile(params.GOOD_RANGE_SHARE)
+
+    @property
+    def top_speed_m_s(self) -> float:
+        """Any faster is unusual, though not impossible."""
+        return self.pace_m_s + params.WALK_M_S
+
+    def manoeuvre_m(self, elapsed_s: float) -> float:
+        """How far from dead reckoning an ordinary manoeuvre leads in this time.
+
+        It is a·t², not half of it, since the velocity reckoned with is already half a step old.
+        """
+        stated, pace_m_s = self._settings, self.pace_m_s
+        speed = stated.speed.high if stated.speed else max(params.FREE_SPEED_M_S, pace_m_s)
+        acceleration = max(params.FREE_ACCELERATION_M_S2, params.FREE_TURN_RAD_S * pace_m_s)
+        if stated.acceleration:
+            acceleration = stated.acceleration.high
+        return elapsed_s * min(acceleration * elapsed_s, 2 * speed)  # At most, it turns right back.
+
+    def tolerance_m(self, variance: float, elapsed_s: float) -> float:
+        """The largest innovation that raises no suspicion."""
+        return max(
+            params.LEAST_TOLERANCE_M,
+            params.SUSPECT_SIGMAS * math.sqrt(variance),
+            self.manoeuvre_m(elapsed_s),
+        )
+
+    def state(self) -> State:
+        return {
+            "wander": self.process_noise,
+            "noise": self.noise,
+            "pace_m_s": self.pace_m_s,
+            "lessons": self._updates,
+            "error_ranges_m": list(self._ranges),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Raises KeyError, TypeError or ValueError, and changes nothing, if `state` is damaged."""
+        learned = [float(state[key]) for key in ("wander", "noise", "pace_m_s", "lessons")]
+        ranges_m = [float(range_m) for range_m in state["error_ranges_m"]]
+        if not all(0 <= number < math.inf for number in learned + ranges_m):
+            raise ValueError("what a track has learned must be finite and not negative")
+        process_noise, noise, self.pace_m_s, updates = learned
+        self.process_noise, self.noise = (
+            params.PROCESS_NOISE.clamp(process_noise),
+            params.NOISE.clamp(noise),
+        )
+        self._updates, self._ranges = int(updates), Ring(params.ERROR_RANGES, ranges_m)
+
+
+def _scaled(variance: float, exponent: float, limits: Interval) -> float:
+    return min(max(variance * math.exp(min(exponent, 1.0)), limits.low), limits.high)

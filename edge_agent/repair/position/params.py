@@ -1,0 +1,71 @@
+"""The tuning of the position repair. Metres and seconds; variances are per axis."""
+
+from edge_agent.repair.constraints import Interval
+
+# --- The motion model
+
+# The lower ends, a steady walk and 7 cm, keep a parked receiver from learning that nothing moves.
+PROCESS_NOISE = Interval(0.01, 1e3)
+NOISE = Interval(0.005, 1e6)
+FIRST_PROCESS_NOISE = 1.0  # Before anything is learned: a car,
+FIRST_NOISE = 9.0  # with a cheap receiver.
+LEARNING_RATE = 0.05  # Remembers some twenty fixes, since a motorway turns into a town quickly.
+LARGEST_INNOVATION = 2.7  # In standard deviations. A wilder fix counts as this.
+PACE_RISE = 0.2  # The pace follows a rise in speed within a few fixes,
+PACE_FALL = 0.002  # and outlasts a stop of some hundreds.
+WALK_M_S = 1.0  # Added to the pace: anything may move off at a walk.
+
+SUSPECT_SIGMAS = 5.5  # The tails are heavy; fewer than this would hold every corner.
+LEAST_TOLERANCE_M = 3.0  # A healthy receiver corrects itself by this much.
+# Any vehicle may do this, whatever it has done so far: pull away briskly, up to motorway speed.
+FREE_ACCELERATION_M_S2 = 2.0
+FREE_SPEED_M_S = 30.0
+FREE_TURN_RAD_S = 0.06  # It may also turn, a little faster than an aircraft's standard 3°/s.
+
+ERROR_RANGES = 16  # The fixes whose accuracy is remembered.
+GOOD_RANGE_SHARE = 0.25  # Low, because most of a phone's fixes may come from cell towers.
+
+# --- The hypotheses
+
+# The prior cost of each event, in nats. Round numbers, fitted to the tracks of docs/gps.md.
+STRAY = 6.0  # The reports leave the track.
+HOLD = 1.0  # They keep their offset for one more fix,
+MOST_HOLDS = 10  # until the run is so long that it may as well go on.
+SHIFT = 4.0  # They jump again.
+FADE = 1.0  # They jump part of the way back, as a receiver's own filter sheds an error.
+FREEZE = 2.5  # They repeat the last position. From on the track, it costs twice this.
+RETURN = 0.5  # They are back on the track.
+RELOCATE = 9.0  # The receiver really is somewhere else.
+SPEEDING = 6.0  # It speeds up to far beyond its pace. No more than this: walkers board trains.
+
+FREEDOM = 5.0  # The degrees of freedom of Student's t, which real innovations follow.
+SWERVE_SIGMAS = 4.0  # A larger innovation is a swerve, which the filter follows at once.
+FROZEN_M2 = 0.03  # The variance of a repeated position, which may still creep by some 20 cm.
+BRAKING_S = 3.0  # A vehicle can stop between fixes this far apart, which looks like a freeze.
+MOVING_M = 1.0  # A position that should have moved less than this cannot be seen to freeze.
+
+NEAR_TIE = 1.0  # Hypotheses this close in cost are as good as each other.
+HYPOTHESES_PER_GROUP = 4  # With the four groups of `continued`, this bounds time and memory.
+BEAM_WIDTH = 8.0  # This far behind the best, only the first of each group is kept.
+
+# --- The track
+
+LOOK_AHEAD = 20  # Reflections and stale positions come in runs of up to about this many.
+LOOK_BACK = 12  # So that a channel stays within 16 KiB even while it holds all those.
+FIRST_SPEED_M_S = 15.0  # The standard deviation of a velocity that has not been seen yet.
+PLANE_M = 50_000.0  # Further than this from its origin, the plane is laid anew.
+LONGEST_S = 1e6  # Dead reckoning has forgotten all by then, and its arithmetic stays finite.
+
+CLEAR_LEAD = 2.5  # In nats: odds of 12 to 1 over every hypothesis with other verdicts.
+CONFIRMING_FIXES = 6  # This many good fixes in a row settle a hypothesis that has no clear lead.
+NEW_TRACK_FIXES = 5  # The look-ahead of a new track. Each fix that bears it out adds one.
+CERTAIN_SIGMAS = 2.5  # An estimated error that is smaller than this may be no error.
+LEAST_REPAIR_M = 1.0  # A smaller change is not worth a flag.
+FLICKER_STEPS = 2.0  # On a coarse grid, rounding alone errs by this many steps.
+
+RESUMING_FIXES = 8  # After a gap, a receiver may give stale positions for this many fixes.
+OUTAGE_S = 60.0  # Fixes after a gap this long are not evidence about those before it.
+SWERVE_S = Interval(0.01, 1.0)  # A change of velocity takes the usual interval, within these.
+
+COARSE = 3.0  # A fix is coarse if its error range is this many times that of a good fix.
+RANGES_OFF = 2.0  # An error range is a 68% radius, so the true place may be this many away.
