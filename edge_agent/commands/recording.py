@@ -15,9 +15,8 @@ from edge_agent.config.fields import read_rule
 from edge_agent.errors import BAD_DATA, Failure, problem_list
 from edge_agent.files import Hints, Recording, open_recording
 from edge_agent.files.hints import DATE_ORDERS, DECIMAL_MARKS, Unclear
+from edge_agent.files.input_file import open_input
 from edge_agent.files.output import open_output
-from edge_agent.files.progress import ProgressBar
-from edge_agent.files.source import open_source
 from edge_agent.files.summary import summary
 from edge_agent.logs import LINE_CHARS, printable
 from edge_agent.pipeline import Rule, Rules
@@ -54,20 +53,17 @@ def opened(args: argparse.Namespace, output: str) -> Iterator[tuple[Recording, B
     for number in (signal.SIGTERM, signal.SIGHUP):  # Unwind, so that no draft is left behind.
         if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
             signal.signal(number, lambda number, _: sys.exit(128 + number))
-    progress = ProgressBar(None if output == "-" and sys.stdout.isatty() else sys.stderr)
+    is_watched = sys.stderr.isatty() and not (output == "-" and sys.stdout.isatty())
     try:
-        with open_source(args.file) as source:
+        with open_input(args.file, shows_progress=is_watched) as source:
             inputs = [source.original, *([os.stat(args.config)] if args.config else [])]
             with open_output(output, inputs) as out:
-                recording = open_recording(source, rules, hints, progress)
-                yield recording, out
+                yield (recording := open_recording(source, rules, hints)), out
     except Unclear as error:
         name = "stdin" if args.file == "-" else args.file
         raise Failure(printable(f"{name}: {error}"[: 2 * LINE_CHARS]), BAD_DATA) from None
     except SettingsError as error:
         raise problem_list("the settings", error.problems) from None
-    finally:
-        progress.clear()
     print(summary(source.name, recording.tally), file=sys.stderr)
 
 

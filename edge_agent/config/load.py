@@ -16,7 +16,7 @@ from edge_agent.config.model import Config
 from edge_agent.config.output import read_output
 from edge_agent.config.values import Table
 from edge_agent.errors import BAD_CONFIG, Failure, problem_list
-from edge_agent.formats.encodings import detect_encoding
+from edge_agent.formats.encodings import file_encoding
 from edge_agent.pipeline import Rules
 from edge_agent.repair.validation import Check, boolean, check_table, expected, positive
 from edge_agent.transports.endpoints import Input
@@ -73,7 +73,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise Failure(f"{path}: cannot read the config: {error.strerror}", BAD_CONFIG) from None
     if len(data) > FILE_BYTES:
         raise Failure(f"{path}: too large to be a config", BAD_CONFIG)
-    text = data.decode(detect_encoding(data), "replace")
+    text = data.decode("utf-8-sig", "replace")
+    if "\ufffd" in text or "\0" in text:  # Only a file that is not UTF-8 is worth the memory.
+        text = data.decode(file_encoding(data), "replace")
     text = re.sub(r"\r+\n?", "\n", text).replace("\xa0", " ").rstrip("\x1a")
     try:
         return tomllib.loads(text)

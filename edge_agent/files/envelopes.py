@@ -7,14 +7,19 @@ zigbee2mqtt/shed {"temperature": 4.5}                       mosquitto_sub -v
 """
 
 import json
+import math
 import re
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import tzinfo
+from typing import Any, NamedTuple
 
-from edge_agent.files.dates import in_nearest_hour, parse_time_of_day
-from edge_agent.formats.encodings import detect_encoding
+from edge_agent.formats.dates import in_nearest_hour, parse_time_of_day
+from edge_agent.formats.encodings import line_text
 from edge_agent.formats.objects import own_time
 from edge_agent.formats.record import Arrival, Dialect, Instant
-from edge_agent.formats.timestamps import on_nearest_day, parse_time
+from edge_agent.formats.registry import format_of
+from edge_agent.formats.text import parse_number
+from edge_agent.formats.timestamps import parse_time
 
 _STAMP = re.compile(
     rb"\[?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,:Z+-]*|[12]\d{9}(?:\.\d+)?|\d\d:\d\d:\d\d[\d.]*)"
@@ -44,59 +49,71 @@ def split_topic(line: bytes) -> tuple[str | None, bytes]:
     """
     match = _TOPIC.match(line)
     topic = match and next(filter(None, match.groups()), None)
-    return (
-        (topic.decode(errors="replace"), line[match.end() :]) if match and topic else (None, line)
-    )
+    return (line_text(topic), line[match.end() :]) if match and topic else (None, line)
 
 
-class Envelopes:
-    """Opens the lines of one log, in time order."""
+class Envelopes(NamedTuple):
+    """What stands before the lines of one log."""
 
-    def __init__(self, dialect: Dialect, *, stamped: bool, topical: bool) -> None:
-        self._dialect = dialect
-        self._stamped = stamped
-        self._topical = topical
-        self._clock: Instant | None = None
+    stamped: bool
+    topical: bool
+    times_of_day: bool
 
-    def open(self, line: bytes) -> Arrival:
-        topic = None
-        if not line.isascii() and (self._topical or line.endswith(b"}")):
-            line = _as_utf8(line)
-        if self._stamped:
-            stamp, line = split_stamp(line)
-            self._set_clock(stamp)
-        if line.startswith(b"{") and line.endswith(b"},"):
-            line = line[:-1]  # As from a logger that never gets to close its list.
-        if self._topical:
-            topic, line = split_topic(line)
-            line = b"" if topic and line == b"(null)" else line  # As mosquitto_sub writes no bytes.
-        elif envelope := _json_envelope(line):
-            self._set_clock(own_time(envelope, None))
-            payload, retained = envelope["payload"], bool(envelope.get("retain"))
-            if not isinstance(payload, str | None):
-                payload = json.dumps(payload)
-            line = (payload or "").encode(errors="replace")
-            return Arrival(self._dialect, line, self._clock, envelope["topic"], retained, retained)
-        return Arrival(self._dialect, line, self._clock, topic)
+    @classmethod
+    def around(cls, first_lines: Iterable[bytes]) -> "Envelopes":
+        lines = [line for line in first_lines if line.strip() and not line.startswith(b"#")]
+        stamped = mostly([_is_stamped(line) for line in lines])
+        parts = [split_stamp(line) if stamped else ("", line) for line in lines]
+        topical = mostly([bool(split_topic(rest)[0]) for _, rest in parts])
+        return cls(stamped, topical, any(parse_time_of_day(s) is not None for s, _ in parts))
 
-    def _set_clock(self, stamp: object) -> None:
-        """A line with no time of its own came with the one before."""
-        before, zone = self._clock, self._dialect.timezone
-        if isinstance(stamp, str):
-            stamp = re.sub(r"Z(?=[+-])", "", stamp)  # mosquitto_sub 2.0 writes both.
-        if (wall_s := parse_time(stamp, zone)) is not None:
-            wall_s = in_nearest_hour(wall_s, before.wall_s, zone) if before else wall_s
-        elif isinstance(stamp, str) and (wall_s := parse_time_of_day(stamp)) is not None:
-            wall_s = on_nearest_day(wall_s, before.wall_s) if before else wall_s
-        if wall_s is not None:
-            steady_s = before.steady_s + max(0, wall_s - before.wall_s) if before else wall_s
-            self._clock = Instant(wall_s, steady_s)
+    def open(self, lines: Iterable[bytes], dialect: Dialect) -> Iterator[Arrival]:
+        """The lines are in time order."""
+        clock = None
+        for line in lines:
+            topic, retained = None, False
+            if not line.isascii() and (self.topical or line.endswith(b"}")):
+                line = text.encode() if (text := line_text(line)).isprintable() else line
+            if self.stamped:
+                stamp, line = split_stamp(line)
+                clock = _clock(stamp, clock, dialect.timezone)
+            if line.startswith(b"{") and line.endswith(b"},"):
+                line = line[:-1]  # As from a logger that never gets to close its list.
+            if self.topical:
+                topic, line = split_topic(line)
+                line = b"" if topic and line == b"(null)" else line  # mosquitto_sub's empty one.
+            elif envelope := _json_envelope(line):
+                clock = _clock(own_time(envelope, None), clock, dialect.timezone)
+                topic, payload = envelope["topic"], envelope["payload"]
+                text = payload or "" if isinstance(payload, str | None) else json.dumps(payload)
+                line, retained = text.encode(errors="replace"), bool(envelope.get("retain"))
+            yield Arrival(dialect, line, clock, topic, retained, retained)
 
 
-def _as_utf8(line: bytes) -> bytes:
-    """Line by line, since one binary payload makes a log in UTF-8 look like one from Windows."""
-    text = line.decode(detect_encoding(line), "surrogateescape")
-    return text.encode() if text.isprintable() else line
+def mostly(lines: Sequence[bool]) -> bool:
+    """Judged on the later lines, which are past any banner or export details."""
+    later = lines[len(lines) // 2 :]
+    return sum(later) * 2 > len(later)
+
+
+def _is_stamped(line: bytes) -> bool:
+    """A table's rows start with a time too, so what follows it must be a line in its own right."""
+    stamp, rest = split_stamp(line)
+    words = rest.decode(errors="replace").split(" ")
+    are_numbers = all(parse_number(word) is not None for word in words if word)
+    is_line = split_topic(rest)[0] or format_of(rest) not in ("csv", "number", None)
+    return bool(stamp and (are_numbers or is_line or b" -> " in line))
+
+
+def _clock(stamp: object, before: Instant | None, zone: tzinfo | None) -> Instant | None:
+    """A line with no time of its own came with the one before."""
+    before_s = before.wall_s if before else -math.inf
+    text = re.sub(r"Z(?=[+-])", "", str(stamp))  # mosquitto_sub 2.0 writes both.
+    if (wall_s := parse_time(text, zone)) is not None:
+        wall_s = in_nearest_hour(wall_s, before_s, zone)
+    elif (wall_s := parse_time_of_day(text, before_s)) is None:
+        return before
+    return Instant(wall_s, before.steady_s + max(0, wall_s - before_s) if before else wall_s)
 
 
 def _json_envelope(line: bytes) -> dict[str, Any] | None:

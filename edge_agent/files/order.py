@@ -1,17 +1,16 @@
 """Files that put the newest row first: telling them, and reading them from the end."""
 
-import os
 import pickle
-import struct
 import tempfile
+from array import array
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 from edge_agent.errors import CANNOT_WRITE, Failure
 
 T = TypeVar("T")
 
-_LENGTH = struct.Struct("<Q")
 BLOCK_ITEMS = 128  # Few enough that a block of the longest rows is still some megabytes.
 
 
@@ -30,26 +29,20 @@ def is_newest_first(times: Iterable[tuple[Hashable, float]]) -> bool:
 
 
 def backwards(items: Iterable[T]) -> Iterator[T]:
-    """`reversed`, in constant memory: a stack of blocks on disk, each followed by its length.
+    """`reversed`, with the items kept on disk.
 
     >>> list(backwards(range(300))) == list(range(299, -1, -1))
     True
     """
+    rest, starts = iter(items), array("q")
     try:
-        with tempfile.TemporaryFile() as stack:
-            block: list[T] = []
-            for item in items:
-                block.append(item)
-                if len(block) == BLOCK_ITEMS:
-                    stack.write(_LENGTH.pack(stack.write(pickle.dumps(block))))
-                    block = []
-            yield from reversed(block)
-            while stack.tell():
-                stack.seek(-_LENGTH.size, os.SEEK_CUR)
-                (length,) = _LENGTH.unpack(stack.read(_LENGTH.size))
-                start = stack.seek(-_LENGTH.size - length, os.SEEK_CUR)
-                yield from reversed(pickle.loads(stack.read(length)))
-                stack.seek(start)
+        with tempfile.TemporaryFile() as file:
+            while block := list(islice(rest, BLOCK_ITEMS)):
+                starts.append(file.tell())
+                pickle.dump(block, file)
+            for start in reversed(starts):
+                file.seek(start)
+                yield from reversed(pickle.load(file))
     except OSError as error:
         problem = f"cannot turn a newest-first file round in {tempfile.gettempdir()}"
         mend = "set TMPDIR to a folder with room"

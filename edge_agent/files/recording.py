@@ -1,20 +1,17 @@
 """What `clean` and `report` ask of a file, whatever its format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from edge_agent.files.hints import Hints, Unclear
-from edge_agent.files.progress import ProgressBar
-from edge_agent.files.source import Source
+from edge_agent.files.input_file import InputFile
 from edge_agent.files.tally import Tally
 from edge_agent.formats.result import Result
 from edge_agent.pipeline import Pipeline, Rules
 from edge_agent.repair.validation import suggestion
 from edge_agent.schema.rules import name_matches
-
-T = TypeVar("T")
 
 
 class Recording(ABC):
@@ -22,14 +19,12 @@ class Recording(ABC):
 
     unit = "message"
 
-    def __init__(self, source: Source, rules: Rules, hints: Hints, progress: ProgressBar) -> None:
+    def __init__(self, source: InputFile, rules: Rules, hints: Hints) -> None:
         self.source = source
         self.hints = hints
         self.times_of_day = False  # Its times have no date, and count from the first midnight.
         self.tally = Tally(self.unit)
         self._rules = rules
-        self._progress = progress
-        self._pipeline: Pipeline | None = None
 
     @abstractmethod
     def results(self) -> Iterator[Result]:
@@ -39,13 +34,9 @@ class Recording(ABC):
     def write(self, out: BinaryIO) -> None:
         """Write the repaired recording."""
 
-    def _track(self, doing: str, items: Iterable[T]) -> Iterator[T]:
-        return self._progress.track(doing, items, lambda _: self.source.share_read)
-
     def _open_pipeline(self, rules: Rules, **options: Any) -> Pipeline:
-        solving = partial(self._progress.show, "solving")
-        self._pipeline = Pipeline(rules, self.tally.counters, progress=solving, **options)
-        return self._pipeline
+        solving = partial(self.source.show, "solving")
+        return Pipeline(rules, self.tally.counters, progress=solving, **options)
 
     def _close_pipeline(self, pipeline: Pipeline) -> list[Result]:
         results = pipeline.flush()

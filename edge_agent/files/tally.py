@@ -52,13 +52,13 @@ class Tally:
         self._messages = 0
 
     def add(self, result: Result) -> None:
-        message, is_late = result.record, False
-        topic = message.topic
+        record, is_late = result.record, False
+        topic = record.topic
         for cell in result.cells:
-            key, decision = (topic, message.device, cell.name), cell.decision
+            key, decision = (topic, record.device, cell.name), cell.decision
             if tally := self.fields.get(key) or self._open(key):
                 tally.readings += 1
-                tally.has_topic = message.arrival.topic is not None
+                tally.has_topic = record.arrival.topic is not None
                 if decision.reason:
                     tally.reasons[decision.reason] += 1
             is_late = is_late or "late" in decision.flags

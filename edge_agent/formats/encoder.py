@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,37 +32,39 @@ class Encoder:
 
     def encode(self, result: Result, seq: int) -> list[tuple[str, bytes]]:
         """Each payload, with the topic it belongs on before any prefix."""
-        message = result.record
-        topic, original = message.topic, message.arrival.payload
-        if message.form == "opaque":
-            if not self.lines:
-                return [(topic, original)]
-            message.body = {"payload": original.decode(errors="backslashreplace")}
+        record = result.record
+        topic, original = record.topic, record.arrival.payload
+        if record.form == "opaque" and not self.lines:
+            return [(topic, original)]
         repairs = result.repairs
         if self.format == "influx":
             return [(topic, self._influx(result, repairs, seq).encode(errors="replace"))]
         qc = self._qc(result, repairs, seq)
-        if message.form == "json" and not repairs and _can_extend(original, message.body):
+        if record.form == "json" and not repairs and _can_extend(original, record.body):
             return [(topic, b'%s,"qc":%s}' % (original[:-1], qc.encode()))]
         body = self.values(result, repairs)
-        if self.bare and not self.lines and message.form == "bare":
+        if self.bare and not self.lines and record.form == "bare":
             value = to_json(body["value"]).encode() if repairs else original.strip()
             return [(topic, value), (f"{topic}/qc", qc.encode())]
-        if message.series:
-            body = {"measurement": message.series.measurement, "tags": message.series.tags, **body}
+        if record.series:
+            body = {"measurement": record.series.measurement, "tags": record.series.tags, **body}
         if "qc" in body:
             qc = f'{qc[:-1]},"upstream":{to_json(body["qc"])}}}'
             body = {key: value for key, value in body.items() if key != "qc"}
         return [(topic, f'{to_json(body)[:-1]}{"," if body else ""}"qc":{qc}}}'.encode())]
 
     def values(self, result: Result, repairs: list[Cell]) -> Body:
-        """The message's body, with the repairs written into it."""
+        """The record's body, or a copy of it with the repairs."""
+        record, copies = result.record, dict[int, Any]()  # Of each holder, by its id.
+        if record.form == "opaque":
+            return {"payload": record.arrival.payload.decode(errors="backslashreplace")}
+        body = deepcopy(record.body, copies) if repairs else record.body
         for cell in repairs:
             value = finite(cell.decision.raw) if self.observe else cell.decision.value
             for key, part in cell.parts(value):
                 if not self.observe or part is None:
-                    cell.holder[key] = _like(cell.holder[key], part)
-        return result.record.body
+                    copies[id(cell.holder)][key] = _like(cell.holder[key], part)
+        return body
 
     def _qc(self, result: Result, repairs: list[Cell], seq: int) -> str:
         modified = int(bool(repairs) and not self.observe)
@@ -81,7 +84,7 @@ class Encoder:
 
     def _influx(self, result: Result, repairs: list[Cell], seq: int) -> str:
         """Fields, not tags, carry the verdict, so that a repair does not start a new series."""
-        message, series = result.record, result.record.series
+        record, series = result.record, result.record.series
         fields = {name: value for name, _, _, value in leaves(self.values(result, repairs))}
         for cell in result.cells if not series else ():  # InfluxDB cannot plot a quoted number.
             if type(text := fields.get(cell.name)) is str:
@@ -97,9 +100,9 @@ class Encoder:
                     fields[name] = value
         fields["qc_flags"] = " ".join(result.flags) or None
         suffixes = {**(series.suffixes if series else {}), "qc_modified": "i", "qc_seq": "i"}
-        key = series.key if series else influx.escape(message.topic.lstrip("#"), " ,")
-        if message.device and not series:
-            key += f",device={influx.escape(message.device)}"
+        key = series.key if series else influx.escape(record.topic.lstrip("#"), " ,")
+        if record.device and not series:
+            key += f",device={influx.escape(record.device)}"
         timestamp = series.timestamp if series else ""
         return influx.format_line(key, fields, suffixes, timestamp or _nanoseconds(result.time_s))
 

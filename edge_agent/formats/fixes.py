@@ -1,10 +1,11 @@
-"""Joins a receiver's sentences into one message per fix, and gives each its date."""
+"""Joins a receiver's sentences into one record per fix, and gives each its date."""
 
 import math
 from collections import deque
 
-from edge_agent.formats.nmea import Report
-from edge_agent.formats.record import Arrival, Body, Record
+from edge_agent.formats.nmea import Report, looks_like_nmea, parse_line
+from edge_agent.formats.reader import Reader
+from edge_agent.formats.record import Arrival, Body, Dialect, Record
 from edge_agent.formats.timestamps import DAY_S, on_nearest_day
 
 FIELD_ORDER = ("lat", "lon", "alt", "speed", "course", "satellites", "hdop", "accuracy")
@@ -15,11 +16,10 @@ ROLLOVER_S = 1024 * 7 * DAY_S
 CLOCK_AHEAD_S, CLOCK_BEHIND_S = 2 * DAY_S, 365 * DAY_S
 
 
-class FixAssembler:
-    """Losing the fix gives one message, whose position is NaN."""
+class FixAssembler(Reader):
+    """Losing the fix gives one record, whose position is NaN."""
 
-    def __init__(self, near_s: float | None = None) -> None:
-        """`near_s` dates the fixes that come before any sentence gives a date."""
+    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
         self._cycle: list[Report] = []
         self._cycles: deque[set[str]] = deque(maxlen=CYCLES)
         self._arrival: Arrival | None = None  # Of the open cycle, until that has been sent.
@@ -29,7 +29,6 @@ class FixAssembler:
 
     @property
     def deadline_s(self) -> float:
-        """When to `flush`, on the steady clock."""
         clock = self._arrival.clock if self._arrival else None
         return clock.steady_s + CYCLE_S if clock else math.inf
 
@@ -61,7 +60,6 @@ class FixAssembler:
         self._near_steady_s = arrival.clock.steady_s if arrival.clock else 0.0
 
     def flush(self) -> list[Record]:
-        """Send the open fix as far as it has come."""
         arrival, self._arrival = self._arrival, None
         if arrival is None:
             return []
@@ -73,15 +71,13 @@ class FixAssembler:
         if not (known or had_fix):
             return []
         body = {key: known[key] for key in FIELD_ORDER if key in known}
-        message = Record(arrival, "fix", body or {"lat": math.nan, "lon": math.nan})
-        if arrival.dialect.time != "arrival":
-            self._stamp(message)
-        return [message]
+        record = Record(arrival, "fix", body or {"lat": math.nan, "lon": math.nan})
+        return [record if arrival.dialect.time == "arrival" else self._stamped(record)]
 
-    def _stamp(self, message: Record) -> None:
-        time_of_day_s, clock = self._cycle[0].time_of_day_s, message.arrival.clock
+    def _stamped(self, record: Record) -> Record:
+        time_of_day_s, clock = self._cycle[0].time_of_day_s, record.arrival.clock
         if time_of_day_s is None:
-            return
+            return record
         midnight_s = next((r.midnight_s for r in self._cycle if r.midnight_s is not None), None)
         dated = midnight_s is not None or self._near_s is not None or clock is None
         if midnight_s is None:
@@ -89,13 +85,24 @@ class FixAssembler:
                 near_s = clock.wall_s if clock else time_of_day_s
             else:
                 near_s = self._near_s + (clock.steady_s - self._near_steady_s if clock else 0)
-            message.time_s = on_nearest_day(time_of_day_s, near_s)
+            time_s = on_nearest_day(time_of_day_s, near_s)
         else:
-            message.time_s = midnight_s + time_of_day_s
+            time_s = midnight_s + time_of_day_s
         if dated:  # A date borrowed from the wall clock must follow that clock when it is set.
-            self._remember(message.time_s, message.arrival)
+            self._remember(time_s, record.arrival)
         if clock:
-            rollovers = math.ceil((clock.wall_s - CLOCK_AHEAD_S - message.time_s) / ROLLOVER_S)
-            corrected_s = message.time_s + rollovers * ROLLOVER_S
+            rollovers = math.ceil((clock.wall_s - CLOCK_AHEAD_S - time_s) / ROLLOVER_S)
+            corrected_s = time_s + rollovers * ROLLOVER_S
             if rollovers > 0 and corrected_s <= clock.wall_s + CLOCK_BEHIND_S:
-                message.time_s, message.flags = corrected_s, ("rollover",)
+                return record._replace(time_s=corrected_s, flags=("rollover",))
+        return record._replace(time_s=time_s)
+
+
+class NmeaReader(FixAssembler):
+    def read(self, arrival: Arrival, text: str) -> list[Record] | None:
+        line = arrival.payload
+        # On a serial line a sentence may follow a binary frame, but one inside JSON is just text.
+        is_quoted = text.startswith("{") and text.endswith("}")
+        if (line[:1] != b"$" if arrival.topic else is_quoted) or not looks_like_nmea(line):
+            return None
+        return [record for report in parse_line(line) for record in self.push(report, arrival)]

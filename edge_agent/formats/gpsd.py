@@ -1,7 +1,9 @@
 """gpsd's JSON reports, read as if they were a receiver's sentences."""
 
+from edge_agent.formats.fixes import FixAssembler
 from edge_agent.formats.nmea import Report
-from edge_agent.formats.record import Body
+from edge_agent.formats.objects import parse_object
+from edge_agent.formats.record import Arrival, Body, Dialect, Record
 from edge_agent.formats.timestamps import DAY_S, parse_time
 from edge_agent.repair.validation import is_number
 
@@ -12,13 +14,17 @@ _TPV |= {"track": "course", "eph": "accuracy"}
 _SKY = {"uSat": "satellites", "hdop": "hdop"}
 
 
-class GpsdReports:
+class GpsdReader(FixAssembler):
     """A sky view has no position, so its figures are kept for the fixes that follow."""
 
-    def __init__(self) -> None:
+    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+        super().__init__(dialect, near_s)
         self._sky: Body = {}
 
-    def parse(self, body: Body) -> list[Report]:
+    def read(self, arrival: Arrival, text: str) -> list[Record] | None:
+        if not (arrival.dialect.gpsd and text.startswith("{")):
+            return None
+        body = parse_object(text)
         if body.get("class") == "SKY":
             self._sky |= _pick(body, _SKY)
         if body.get("class") != "TPV":
@@ -32,7 +38,7 @@ class GpsdReports:
         if time_s is not None:
             report.time_of_day_s = time_s % DAY_S
             report.midnight_s = time_s - report.time_of_day_s
-        return [report]
+        return self.push(report, arrival)
 
 
 def _pick(body: Body, names: dict[str, str]) -> Body:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 
 from edge_agent.formats.caps import FIELDS
-from edge_agent.formats.record import Body, Series, Unreadable
+from edge_agent.formats.reader import Reader, read_time
+from edge_agent.formats.record import Arrival, Body, Record, Series, Unreadable
 from edge_agent.formats.text import parse_number
 
 _NAME = r"(?:\\.|[^\\ ,=])+"
@@ -18,6 +19,15 @@ _BOOLEANS = dict.fromkeys(("t", "T", "true", "True", "TRUE"), True)
 _BOOLEANS |= dict.fromkeys(("f", "F", "false", "False", "FALSE"), False)
 _ESCAPED = re.compile(r"\\([ ,=])")
 _ESCAPED_IN_STRING = re.compile(r'\\(["\\])')
+
+
+class InfluxReader(Reader):
+    def read(self, arrival: Arrival, text: str) -> list[Record] | None:
+        if "=" not in text or not (parsed := parse_line(text)):
+            return None
+        series, body = parsed
+        time_s = read_time(arrival, series.timestamp or None)
+        return [Record(arrival, "influx", body, time_s, series.key, series=series)]
 
 
 def parse_line(line: str) -> tuple[Series, Body] | None:

@@ -1,29 +1,17 @@
-"""JSON objects: reading one safely, walking its fields, and telling whose it is."""
+"""JSON objects: reading one safely, and walking its fields."""
 
 import json
 import re
 from typing import Any
 
 from edge_agent.formats.caps import FIELDS, NAME_CHARS, NESTING
-from edge_agent.formats.record import Body, Unreadable
+from edge_agent.formats.reader import Reader, make_record
+from edge_agent.formats.record import Arrival, Body, Record, Unreadable
+from edge_agent.formats.timestamps import TIME_KEYS
+from edge_agent.schema.identity import device_keys as device_keys
 
 Leaf = tuple[str, Any, Any, Any]
 """A value's path, the object or list that holds it, its key there, and the value."""
-
-_TIME_KEYS = ("time", "timestamp", "ts", "tst", "datetime", "date_time", "epoch")
-TIME_KEYS = frozenset(
-    spelling for key in _TIME_KEYS for spelling in (key, key.title(), key.upper())
-) | {"dateTime", "DateTime", "timeStamp", "TimeStamp"}
-
-DEVICE_KEYS = frozenset(
-    ("model", "id", "channel", "device", "device_id", "deviceId", "sensor_id", "sensorId")
-) | {"sensor", "node", "node_id", "mac", "dev_eui", "entity_id", "src"}
-# In a table these may be row numbers or notes, but a payload has them only to name its sender.
-_SENDER_KEYS = DEVICE_KEYS | {"ID", "Id", "idx", "nodeId", "Device", "deviceName", "device_name"}
-_SENDER_KEYS |= {"name", "Name", "location", "room", "address", "addr", "serial", "sid", "probe"}
-# Without a `model`, an `id` beyond these is more likely a message's number or UUID.
-LARGEST_DEVICE_ID = 255
-LONGEST_DEVICE_ID = 24
 
 _decode = json.JSONDecoder().decode
 # Arduino's Print writes these for a failed reading. Strings are matched so as to be passed over.
@@ -86,32 +74,9 @@ def own_time(body: Body, field: str | None) -> object:
     return params.get("ts") if type(params) is dict else None
 
 
-def device_of(body: Body) -> str:
-    """What tells this sender from others on its topic.
-
-    >>> device_of({"model": "Nexus-TH", "id": 42, "channel": 1, "temperature_C": 18.3})
-    'channel=1,id=42,model=Nexus-TH'
-    """
-    if _SENDER_KEYS.isdisjoint(body):
-        return ""
-    return ",".join(f"{key}={body[key]}" for key in device_keys(body))[:NAME_CHARS]
-
-
-def device_keys(body: Body) -> list[str]:
-    return sorted(key for key in _SENDER_KEYS.intersection(body) if _names_a_device(body, key))
-
-
-def _names_a_device(body: Body, key: str) -> bool:
-    value, key = body[key], key.lower()
-    if key in ("location", "address", "name") and not {"lat", "latitude"}.isdisjoint(body):
-        return False  # For a tracker, these say where it is now.
-    if type(value) is str:
-        return key != "id" or "model" in body or len(value) <= LONGEST_DEVICE_ID
-    if type(value) is not int or key in (
-        "sensor",
-        "probe",
-        "room",
-        "location",
-    ):  # "room: 21" is a reading.
-        return False
-    return key not in ("id", "idx", "serial") or "model" in body or value <= LARGEST_DEVICE_ID
+class JsonReader(Reader):
+    def read(self, arrival: Arrival, text: str) -> list[Record] | None:
+        if not text.startswith("{"):
+            return None
+        body = parse_object(text)
+        return [make_record(arrival, "json", body, own_time(body, arrival.dialect.time))]

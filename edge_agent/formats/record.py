@@ -1,6 +1,7 @@
 """What travels through the agent: an arrival, and the record in it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, Literal, NamedTuple
 
@@ -44,10 +45,17 @@ class Dialect:
     timezone: tzinfo | None = None  # For times that give none. By default, the machine's.
     columns: tuple[str, ...] = ()
     gpsd: bool = False
+    parse_time: Callable[[str], float | None] | None = None  # For a file's own way to write them.
 
 
-@dataclass(slots=True)
-class Arrival:
+class MessageProperties(NamedTuple):
+    """What an MQTT 5 message carries beside its payload, and passes on to its result."""
+
+    expiry_s: int | None = None  # For how much longer it is worth delivering.
+    user: tuple[tuple[str, str], ...] = ()
+
+
+class Arrival(NamedTuple):
     """One line of a stream, or one MQTT payload with its `topic`."""
 
     dialect: Dialect
@@ -56,6 +64,8 @@ class Arrival:
     topic: str | None = None
     retain: bool = False
     stale: bool = False  # Replayed by the broker from its retained store, so of unknown age.
+    teaches_only: bool = False  # Discovery that the input's own filter did not ask for.
+    properties: MessageProperties | None = None
 
 
 class Series(NamedTuple):
@@ -68,16 +78,17 @@ class Series(NamedTuple):
     timestamp: str
 
 
-@dataclass(slots=True)
-class Record:
+class Record(NamedTuple):
+    """One message, decoded. Nothing changes it or its body: a repair is written into a copy."""
+
     arrival: Arrival
     form: Form
-    body: Body = field(default_factory=dict)
+    body: Body
     time_s: float | None = None  # The payload's own time.
     device: str = ""  # Tells apart the devices that share a topic.
     flags: tuple[Flag, ...] = ()
     series: Series | None = None
-    row: Any = None  # For a file's writer to find the row again.
+    line: int = 0  # Where it starts in a table, for the writer to find its row again.
 
     @property
     def topic(self) -> str:

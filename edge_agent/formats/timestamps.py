@@ -9,6 +9,10 @@ EARLIEST_S = 946_684_800
 # Counts below this are seconds; it is the year 5138, or 1973 in milliseconds.
 LATEST_S = 1e11
 
+_KEYS = ("time", "timestamp", "ts", "tst", "datetime", "date_time", "epoch")
+TIME_KEYS = {spelling for key in _KEYS for spelling in (key, key.title(), key.upper())}
+TIME_KEYS |= {"dateTime", "DateTime", "timeStamp", "TimeStamp"}
+
 _ISO = re.compile(
     r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?(\d\d)(?::?(\d\d)([.,]\d+)?)?)"
     r" ?(?:(Z|UTC|GMT)|([+-])(\d\d):?(\d\d)?)?",
@@ -37,15 +41,12 @@ def from_iso(text: str, zone: tzinfo | None) -> float | None:
     match = _ISO.fullmatch(text)
     if not match:
         return None
-    year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
-    fraction, utc, sign, hours, minutes = match.groups()[6:]
+    *parts, fraction, utc, sign, hours, minutes = match.groups()
+    year, month, day, hour, minute, second = (int(part or 0) for part in parts)
     try:
-        if utc:
-            zone = timezone.utc
-        elif sign:
-            zone = timezone(
-                int(f"{sign}1") * timedelta(hours=int(hours), minutes=int(minutes or 0))
-            )
+        if utc or sign:
+            offset = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
+            zone = timezone(-offset if sign == "-" else offset)
         whole = datetime(year, month, day, hour, minute, second, tzinfo=zone).timestamp()
     except (ValueError, OverflowError, OSError):
         return None

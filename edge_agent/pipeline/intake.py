@@ -3,10 +3,9 @@
 import math
 import re
 
-from edge_agent.formats import nmea
 from edge_agent.formats.caps import PAYLOAD_BYTES, TOPIC_CHARS
-from edge_agent.formats.decoder import LineDecoder, decode_payload
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
+from edge_agent.formats.registry import Decoder
 from edge_agent.pipeline.counters import Counters
 
 STREAMS = 256  # Inputs, and MQTT topics that carry NMEA. Beyond that the oldest is forgotten.
@@ -18,7 +17,7 @@ class Intake:
     def __init__(self, counters: Counters, near_s: float | None = None) -> None:
         self._counters = counters
         self._near_s = near_s
-        self._streams: dict[tuple[Dialect, str | None], LineDecoder] = {}
+        self._streams: dict[tuple[Dialect, str | None], Decoder] = {}
 
     def decode(self, arrival: Arrival) -> list[Record]:
         topic, payload = arrival.topic, arrival.payload
@@ -27,30 +26,28 @@ class Intake:
                 raise Unreadable("its topic is too long or holds a forbidden character", "topic")
             if len(payload) > PAYLOAD_BYTES:
                 raise Unreadable(f"larger than {PAYLOAD_BYTES} bytes", "payload_size")
-            if topic is None or (payload[:1] == b"$" and nmea.looks_like_nmea(payload)):
-                return self._decode_line(arrival)
-            return [decode_payload(arrival)]
+            return self._decode(arrival)
         except Unreadable as error:
             self._counters.refuse(topic or arrival.dialect.name, error, payload)
             passed_on = topic is not None and error.cause not in ("payload_size", "topic")
-            return [Record(arrival, "opaque")] if passed_on else []
+            return [Record(arrival, "opaque", {})] if passed_on else []
 
-    def _decode_line(self, arrival: Arrival) -> list[Record]:
-        key = (arrival.dialect, arrival.topic)
-        if key in self._streams:
-            return self._streams[key].decode(arrival)
-        decoder = LineDecoder(arrival.dialect, self._near_s)
-        messages = decoder.decode(arrival)
+    def _decode(self, arrival: Arrival) -> list[Record]:
+        # Other payloads are whole in themselves, so their topics can share a decoder.
+        key = (arrival.dialect, arrival.topic if arrival.payload[:1] == b"$" else None)
+        if decoder := self._streams.get(key):
+            return decoder.decode(arrival)
+        decoder = Decoder(arrival.dialect, self._near_s)
+        records = decoder.decode(arrival)
         self._streams[key] = decoder
         if len(self._streams) > STREAMS:
-            messages += self._streams.pop(next(iter(self._streams))).fixes.flush()
-        return messages
+            records += self._streams.pop(next(iter(self._streams))).flush()
+        return records
 
     @property
     def deadline_s(self) -> float:
-        return min((s.fixes.deadline_s for s in self._streams.values()), default=math.inf)
+        return min((each.deadline_s for each in self._streams.values()), default=math.inf)
 
     def flush(self, now_s: float = math.inf) -> list[Record]:
-        """The fixes that have waited until `now_s` for their last sentences."""
-        due = [s.fixes for s in self._streams.values() if s.fixes.deadline_s <= now_s]
-        return [message for fixes in due for message in fixes.flush()]
+        """The records that have waited until `now_s` for their last lines."""
+        return [record for each in self._streams.values() for record in each.flush(now_s)]

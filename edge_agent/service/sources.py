@@ -8,10 +8,10 @@ from paho.mqtt.client import topic_matches_sub
 
 from edge_agent.config import Config
 from edge_agent.transports.endpoints import Input
+from edge_agent.transports.line_source import GpsdSource, StdinSource
 from edge_agent.transports.mqtt_source import MqttSource
 from edge_agent.transports.poller import Poller
 from edge_agent.transports.source import Source
-from edge_agent.transports.streams import GpsdSource, StdinSource
 
 
 def client_id(identity: str, role: object) -> str:

@@ -16,6 +16,7 @@ class Input:
     baud: int = 9600
     broker: Broker | None = None
     ignore: tuple[str, ...] = ()
+    discovery: bool = False  # Also read Home Assistant's discovery topics.
 
     @property
     def name(self) -> str:

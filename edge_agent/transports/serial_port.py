@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import serial
 
-from edge_agent.transports.health import Interrupted, keep_alive, network_problem
-from edge_agent.transports.streams import CHUNK_BYTES, StreamSource
+from edge_agent.transports.line_source import CHUNK_BYTES, StreamSource
+from edge_agent.transports.link_state import Interrupted, keep_alive, network_problem
 
 log = logging.getLogger(__name__)
 

@@ -3,13 +3,13 @@
 from typing import Protocol
 
 from edge_agent.formats.record import Arrival
-from edge_agent.transports.health import Health
+from edge_agent.transports.link_state import LinkState
 
 
 class Source(Protocol):
     """Every method is called from the thread that owns the poller, and none blocks for long."""
 
-    health: Health
+    health: LinkState
     overflow: int  # Lines lost because the agent could not keep up. The agent resets it.
     can_wait: bool  # Leaving it unread only makes its writer wait.
 

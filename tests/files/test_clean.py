@@ -1,11 +1,15 @@
 """The command: its flags, its refusals, and its care for the files on either side."""
 
+import fcntl
 import os
 import pty
 import random
 import resource
+import select
 import signal
+import struct
 import subprocess
+import termios
 import tracemalloc
 
 import pytest
@@ -13,7 +17,7 @@ from files.command import run, save
 from rig import edge_agent, wait_for
 from rig.daemon import COMMAND
 
-from edge_agent.files.table import survey
+from edge_agent.files import survey
 
 
 def series(rows):
@@ -37,17 +41,18 @@ def test_a_pipe_is_cleaned_to_standard_output_with_the_summary_apart():
 
 def test_a_terminal_is_shown_progress_which_the_summary_replaces(tmp_path):
     screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     path = save(tmp_path, series(3000))
 
     edge_agent("clean", path, "-o", tmp_path / "out", capture_output=False, stderr=terminal)
     shown = b""
-    while b'"time"' not in shown:
+    while select.select([screen], [], [], 0.1)[0]:
         shown += os.read(screen, 65536)
     os.close(screen)
     os.close(terminal)
 
-    bars, _, summary = shown.rpartition(b"\r\x1b[K")
-    assert b"reading   [#" in bars
+    bars, _, summary = shown.rpartition(b" \r")
+    assert b"reading " in bars and b"repairing " in bars
     assert summary.startswith(b"log.txt: 3,000 rows, 1 modified")
 
 
@@ -123,7 +128,7 @@ LONG_FILES = {
 @pytest.mark.parametrize("kind", LONG_FILES)
 def test_nothing_is_kept_for_each_row(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(survey, "SAMPLE_CELLS", 300)
-    monkeypatch.setattr("edge_agent.files.source.CHUNK_BYTES", 4096)
+    monkeypatch.setattr("edge_agent.files.input_file.CHUNK_BYTES", 4096)
 
     def peak_bytes(rows):
         path = save(tmp_path, LONG_FILES[kind](rows))

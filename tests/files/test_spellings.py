@@ -9,8 +9,7 @@ from files.command import save
 from rig import edge_agent
 
 from edge_agent.files import Hints, open_recording
-from edge_agent.files.progress import ProgressBar
-from edge_agent.files.source import open_source
+from edge_agent.files.input_file import open_input
 from edge_agent.pipeline import Rules
 
 START = datetime(2026, 3, 14, 23, 45, tzinfo=timezone.utc)  # The rows cross midnight.
@@ -37,9 +36,9 @@ def newest_first(text):
 @pytest.fixture
 def read(tmp_path):
     def read(content, **hints):
-        with open_source(str(save(tmp_path, content))) as source:
+        with open_input(str(save(tmp_path, content))) as source:
             hints = Hints(**{"timezone": timezone.utc, **hints})
-            results = open_recording(source, Rules(), hints, ProgressBar(None)).results()
+            results = open_recording(source, Rules(), hints).results()
             return [(r.time_s, c.decision.raw, c.decision.value) for r in results for c in r.cells]
 
     return read

@@ -5,9 +5,10 @@ import io
 import random
 
 import pytest
+from flow import NOON, Flow
 
 from edge_agent.files.table import table
-from edge_agent.files.table.records import read_records
+from edge_agent.formats.cells import read_rows
 from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS
 
 
@@ -225,6 +226,19 @@ def test_any_text_is_cut_into_records_that_join_up_again():
     for _ in range(500):
         text = "".join(draw.choices('a1 ,,""\n\r', k=draw.randrange(60)))
 
-        records = read_records(io.StringIO(text, newline=""), ",")
+        records = read_rows(io.StringIO(text, newline=""), ",")
 
         assert "".join(",".join(record.cells) + record.end for record in records) == text
+
+
+@pytest.mark.parametrize("key", ["station", "Room", "Device ID", "type"])
+def test_a_table_gives_the_same_result_live_as_from_a_file(clean, key):
+    values = [3.5 if n % 10 == 9 else -127 if n == 55 else 21 for n in range(90)]
+    rows = [f"{NOON + 10 * n},{'out' if v == 3.5 else 'in'},{v}" for n, v in enumerate(values)]
+    lines = [f"time,{key},temperature", *rows]
+
+    live = sorted(Flow().all(*lines), key=lambda message: message["time"])
+
+    expected = [21 if value == -127 else value for value in values]
+    assert [each["temperature"] for each in live] == expected
+    assert [float(row["temperature"]) for row in clean(lines).rows] == expected

@@ -6,7 +6,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from flow import NOON, Flow, bodies
 
+from edge_agent.formats.encoder import Encoder
 from edge_agent.formats.lines import LineFramer
+from edge_agent.formats.record import Arrival, Dialect
+from edge_agent.pipeline import Pipeline, Rules
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -117,3 +120,19 @@ def test_the_config_may_name_the_time_field_or_ask_for_arrival_times():
 
     assert Flow(time="at.utc").all(payload)[0]["qc"]["time"] == NOON - 7
     assert Flow(time="arrival").all(payload)[0]["qc"]["time"] == NOON + 10
+
+
+def test_a_result_can_be_written_twice_since_its_record_is_left_as_it_came():
+    pipeline, dialect = Pipeline(Rules()), Dialect("port")
+    for value in (20, -127):
+        results = pipeline.feed(Arrival(dialect, b'{"a": {"temp": %d}}' % value))
+    result = (results + pipeline.flush())[-1]
+
+    assert b'{"a":{"temp":20}' in Encoder().encode(result, 0)[0][1]
+    assert b'{"a":{"temp":-127}' in Encoder(observe=True).encode(result, 0)[0][1]
+
+
+def test_a_live_row_is_cut_as_a_file_s_is():
+    assert bodies(Flow().all("note,temp", '"shut, locked","20,5"')) == [
+        {"note": "shut, locked", "temp": 20.5}
+    ]

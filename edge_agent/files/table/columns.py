@@ -6,33 +6,27 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from edge_agent.files.hints import Hints, Unclear
-from edge_agent.files.table.clock import Clock, find_clock, plain_name
+from edge_agent.files.survey import Survey
 from edge_agent.files.table.layout import NO_VALUE, Layout
-from edge_agent.files.table.numbers import NumberStyle, is_numeric, learn_style, proven_mark
-from edge_agent.files.table.records import CsvRow
-from edge_agent.files.table.survey import Survey
-from edge_agent.formats.caps import NAME_CHARS
-from edge_agent.formats.objects import DEVICE_KEYS
-from edge_agent.formats.text import parse_number, value_names
-from edge_agent.formats.timestamps import EARLIEST_S, parse_time
+from edge_agent.files.time_format import TimeFormat, find_time_format
+from edge_agent.formats.cells import CsvRow
+from edge_agent.formats.numbers import NumberStyle, is_numeric, learn_style, proven_mark
+from edge_agent.formats.rows import is_epoch, usual_names
+from edge_agent.formats.text import parse_number
+from edge_agent.schema.identity import SUBJECTS, device_name, is_device_key, plain_name
 
 MODIFIED = "modified"
 RAW_PREFIX = "raw_"  # A prefix, so that no name of the input's can make this header a formula.
 
-# In a long table, such as Home Assistant's, one column says what the one beside it measures.
-_SUBJECTS = ("entity_id", "statistic_id", "field", "metric", "variable", "parameter", "topic")
-_SUBJECTS_IF_TEXT = ("sensor", "measurement", "name", "type")
-_VALUES = ("state", "value", "payload", "reading")
-_DEVICES = {plain_name(key) for key in DEVICE_KEYS} - {"sensor"} | {"station_id", "serial"}
-_DEVICES_IF_TEXT = ("location", "room", "station", "host", "device_name", "sensor_name")
-_ROW_NUMBERS = ("", "unnamed_0", "index", "n", "no", "nr", "row", "record", "sample")
+_VALUES = ("state", "value", "payload", "reading")  # What a subject names.
+_ROW_NUMBERS = ("", "unnamed_0", "index", "n", "no", "nr", "row", "row", "sample")
 _NUMBERED = r"(?:_\d+)?"
 
 
 @dataclass(frozen=True, slots=True)
 class Columns:
     names: list[str]  # All different, and none empty.
-    clock: Clock | None
+    time: TimeFormat | None
     devices: list[int]  # Together, their cells tell one sender's rows from another's.
     subject: int | None  # The one of them that names the readings.
     numbers: dict[int, NumberStyle]
@@ -40,24 +34,23 @@ class Columns:
     raws: dict[int, int]  # where it put each column's raw values.
     value: int | None  # The column that the subject names outright.
 
-    def device(self, record: CsvRow) -> str:
-        if not self.devices:
-            return ""
-        return ",".join(f"{self.names[at]}={record.text(at)}" for at in self.devices)[:NAME_CHARS]
+    def device(self, row: CsvRow) -> str:
+        return device_name((self.names[at], row.text(at)) for at in self.devices)
 
-    def field(self, record: CsvRow, at: int) -> str:
+    def field(self, row: CsvRow, at: int) -> str:
         """The name by which a cell is repaired and reported."""
-        if self.subject is None or not (subject := record.text(self.subject)):
+        if self.subject is None or not (subject := row.text(self.subject)):
             return self.names[at]
         return subject if at == self.value else f"{subject}.{self.names[at]}"
 
 
 def find_columns(layout: Layout, survey: Survey, hints: Hints) -> Columns:
-    names = _names(layout.header.texts if layout.header else _usual_names(layout.width, survey))
+    timed = [0] * (sum(map(is_epoch, survey.column(0))) * 2 > len(survey.column(0)))
+    names = _names(layout.header.texts) if layout.header else usual_names(layout.width, timed)
     modified, raws = _earlier_output(names)
     own = names[:modified]
-    clock = find_clock(own, survey, hints)
-    cells = {at: survey.column(at) for at in range(len(own)) if not (clock and at in clock.columns)}
+    time = find_time_format(own, survey, hints)
+    cells = {at: survey.column(at) for at in range(len(own)) if not (time and at in time.columns)}
     if layout.header and len(cells) > 1:
         first = min(cells)
         if _numbers_rows(layout.header.text(first), cells[first]):
@@ -67,18 +60,18 @@ def find_columns(layout: Layout, survey: Survey, hints: Hints) -> Columns:
         (at for at in cells if _names_devices(plain[at], cells[at])), key=lambda at: names[at]
     )
     value = next((at for at in cells if plain[at] in _VALUES), None)
-    subjects = (at for name in _SUBJECTS + _SUBJECTS_IF_TEXT for at in devices if plain[at] == name)
+    subjects = (at for name in SUBJECTS for at in devices if plain[at] == name)
     subject = None if value is None else next(subjects, None)
     numeric = {
         at: texts
         for at, texts in cells.items()
         if at not in devices and _holds_numbers(texts, is_shared=at == value and bool(devices))
     }
-    if not layout.header and clock:
-        names = _named_around(clock, layout.width)
+    if not layout.header and time:
+        names = usual_names(layout.width, time.columns)
     marks = _decimal_marks(numeric, layout.delimiter, survey, hints)
     numbers = {at: learn_style(texts, marks[at]) for at, texts in numeric.items()}
-    return Columns(names, clock, devices, subject, numbers, modified, raws, value)
+    return Columns(names, time, devices, subject, numbers, modified, raws, value)
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:
@@ -99,19 +92,6 @@ def _names(texts: Sequence[str]) -> list[str]:
         name = " ".join(unicodedata.normalize("NFC", text).lstrip("#").split())
         names.append(unused_name(name or f"column{number}", names))
     return names
-
-
-def _usual_names(width: int, survey: Survey) -> list[str]:
-    """With no header, a first column of epoch times is the time, as it is on a serial line."""
-    times_s = [parse_time(text, None) or 0 for text in survey.column(0)]
-    is_timed = sum(time_s >= EARLIEST_S for time_s in times_s) * 2 > len(times_s)
-    return ["time"] * is_timed + [f"value{n}" for n in range(1, width + 1 - is_timed)]
-
-
-def _named_around(clock: Clock, width: int) -> list[str]:
-    times = dict(zip(reversed(clock.columns), ("time", "date")))
-    values = iter(value_names(width - len(times)))
-    return [times.get(at) or next(values) for at in range(width)]
 
 
 def _earlier_output(names: Sequence[str]) -> tuple[int | None, dict[int, int]]:
@@ -139,10 +119,7 @@ def _names_devices(name: str, texts: Sequence[str]) -> bool:
         return True
     if not texts or len(set(texts)) * 2 > len(texts):
         return False
-    is_text = sum(map(is_numeric, texts)) * 2 < len(texts)
-    return name in _DEVICES or (
-        is_text and name in _SUBJECTS + _SUBJECTS_IF_TEXT + _DEVICES_IF_TEXT
-    )
+    return is_device_key(name, is_text=sum(map(is_numeric, texts)) * 2 < len(texts))
 
 
 def _holds_numbers(texts: Sequence[str], *, is_shared: bool) -> bool:

@@ -3,29 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
-from edge_agent.files.dates import parse_moment, parse_time_of_day
+from edge_agent.files.envelopes import mostly
 from edge_agent.files.hints import Hints, Unclear
-from edge_agent.files.table.numbers import is_numeric
-from edge_agent.files.table.records import CsvRow, read_records
+from edge_agent.files.time_format import is_date, is_time_of_day
 from edge_agent.formats.caps import FIELDS
+from edge_agent.formats.cells import CsvRow, read_rows
+from edge_agent.formats.numbers import is_numeric
 from edge_agent.schema.catalogue import meaning_of
 
 DELIMITERS = "\t;|,"  # The comma is last, since it also turns up inside the cells of the others.
-NEARLY = 0.7  # A delimiter that fits this share of what the best one fits is still a rival.
 TRIAL_LINES = 20
-NO_VALUE = frozenset(("", "-", "--", "?", "na", "n/a", "nan", "null", "none")) | {
-    "unavailable",
-    "unknown",
-}
+NO_VALUE = {"", "-", "--", "?", "na", "n/a", "nan", "null", "none", "unavailable", "unknown"}
 
 _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(NamedTuple):
     delimiter: str
     width: int
     header: CsvRow | None
@@ -35,28 +31,28 @@ class Layout:
 def find_layout(lines: Sequence[str], hints: Hints) -> Layout | None:
     """None if these first lines of a file are no table."""
     delimiter = _delimiter(lines, hints)
-    records = [record for record in read_records(lines, delimiter) if any(record.texts)]
-    if not records:
+    rows = [row for row in read_rows(lines, delimiter) if any(row.texts)]
+    if not rows:
         return None
-    body = records[len(records) // 2 :]  # Clear of the titles.
-    ((width, _),) = Counter(len(record.cells) for record in body).most_common(1)
+    body = rows[len(rows) // 2 :]  # Clear of the titles.
+    ((width, _),) = Counter(len(row.cells) for row in body).most_common(1)
     if width > FIELDS:
         raise Unclear(f"it has more than {FIELDS} columns")
-    columns = [n for n in range(width) if _holds_values([record.text(n) for record in body])]
+    columns = [n for n in range(width) if _holds_values([row.text(n) for row in body])]
     if not columns:
-        return Layout(delimiter, width, records[0], records[0].line + 1) if width > 1 else None
-    start = _first_data_row(records, columns)
-    headers = [record for record in records[:start] if _could_be_header(record, columns)]
+        return Layout(delimiter, width, rows[0], rows[0].line + 1) if width > 1 else None
+    start = _first_data_row(rows, columns)
+    headers = [row for row in rows[:start] if _could_be_header(row, columns)]
     if headers:
-        header = max(headers, key=lambda record: _header_score(record, width))
+        header = max(headers, key=lambda row: _header_score(row, width))
         return Layout(delimiter, len(header.cells), header, header.line + 1)
-    if start and 1 < len(records[start - 1].cells) <= columns[-1]:
-        above = records[start - 1]
+    if start and 1 < len(rows[start - 1].cells) <= columns[-1]:
+        above = rows[start - 1]
         raise Unclear(
             f"line {above.line} names {len(above.cells)} columns, but the rows have {width} cells; "
             "name every column, and put numbers with a decimal comma in quotes"
         )
-    first = next((each for each in records if len(each.cells) == width), records[0])
+    first = next((each for each in rows if len(each.cells) == width), rows[0])
     return Layout(delimiter, width, None, first.line) if width > 1 else None
 
 
@@ -71,28 +67,17 @@ def _delimiter(lines: Sequence[str], hints: Hints) -> str:
                 f'"{example}" could be one number or two; '
                 "give --decimal comma for one, or --decimal point for two"
             )
-    fits = {delimiter: _rows_fitted(filled, delimiter) for delimiter in DELIMITERS}
-    best = max(fits.values())
-    if best * 2 < len(filled[len(filled) // 2 :]):
-        return ","  # One column.
-    rivals = [delimiter for delimiter, rows in fits.items() if rows >= NEARLY * best]
-    return max(rivals, key=lambda delimiter: _values_freed(filled[-TRIAL_LINES:], delimiter))
+    rivals = [each for each in DELIMITERS if mostly([each in line for line in filled])]
+    return max(rivals, key=lambda each: _values_freed(filled[-TRIAL_LINES:], each), default=",")
 
 
 def _values_freed(lines: Sequence[str], delimiter: str) -> int:
     """A mark that only turns up in the notes leaves the times and numbers stuck together."""
-    return sum(sum(map(_is_value, record.texts)) for record in read_records(lines, delimiter))
-
-
-def _rows_fitted(lines: Sequence[str], delimiter: str) -> int:
-    records = read_records(lines[len(lines) // 2 :], delimiter)
-    return sum(len(record.cells) > 1 for record in records)
+    return sum(sum(map(_is_value, row.texts)) for row in read_rows(lines, delimiter))
 
 
 def _is_value(text: str) -> bool:
-    if is_numeric(text) or parse_time_of_day(text) is not None:
-        return True
-    return any(parse_moment(text, order, None) is not None for order in ("dmy", "mdy"))
+    return is_numeric(text) or is_time_of_day(text) or is_date(text)
 
 
 def _is_name(text: str) -> bool:
@@ -103,27 +88,27 @@ def _holds_values(texts: Sequence[str]) -> bool:
     return sum(map(_is_value, texts)) * 2 >= max(1, len(set(filter(_is_name, texts))) * 2)
 
 
-def _first_data_row(records: Sequence[CsvRow], columns: Sequence[int]) -> int:
+def _first_data_row(rows: Sequence[CsvRow], columns: Sequence[int]) -> int:
     """The first of two in a row, since export details above a table can hold numbers too."""
 
-    def is_data(record: CsvRow) -> bool:
-        texts = [record.text(column) for column in columns]
+    def is_data(row: CsvRow) -> bool:
+        texts = [row.text(column) for column in columns]
         return any(map(_is_value, texts)) and not any(map(_is_name, texts))
 
-    pairs = enumerate(pairwise(map(is_data, records)))
-    return next((at for at, pair in pairs if all(pair)), len(records) - 1)
+    pairs = enumerate(pairwise(map(is_data, rows)))
+    return next((at for at, pair in pairs if all(pair)), len(rows) - 1)
 
 
-def _could_be_header(record: CsvRow, columns: Sequence[int]) -> bool:
+def _could_be_header(row: CsvRow, columns: Sequence[int]) -> bool:
     """It may leave an index unnamed, or name its columns by numbers such as depths."""
-    names = sum(_is_name(record.text(column)) for column in columns)
-    if len(record.cells) <= columns[-1] or not names:
+    names = sum(_is_name(row.text(column)) for column in columns)
+    if len(row.cells) <= columns[-1] or not names:
         return False
-    return names * 2 > len(columns) or not _is_value(record.text(columns[0]))
+    return names * 2 > len(columns) or not _is_value(row.text(columns[0]))
 
 
-def _header_score(record: CsvRow, width: int) -> int:
+def _header_score(row: CsvRow, width: int) -> int:
     """Titles, units and group names have fewer different words, and fewer that are known."""
-    names = set(filter(_is_name, record.texts[:width]))
+    names = set(filter(_is_name, row.texts[:width]))
     known = sum(meaning_of(name) is not None for name in names)
-    return len(names) + known + width * (len(record.cells) == width)
+    return len(names) + known + width * (len(row.cells) == width)

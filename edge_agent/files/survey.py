@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from edge_agent.files.table.records import CsvRow
+from edge_agent.formats.cells import CsvRow
 
 SAMPLE_CELLS = 20_000  # Drawn from the whole file: the first 13th of a month may be far down.
 LEAST_ROWS = 50
@@ -26,21 +26,21 @@ class Survey:
         return next(row.line for row in self.rows if row.text(at) == text)
 
 
-def take_survey(records: Iterable[CsvRow], width: int) -> Survey:
+def take_survey(rows: Iterable[CsvRow], width: int) -> Survey:
     """A reservoir sample, with both ends and the row in which each column first has a digit."""
     size, draw = max(LEAST_ROWS, SAMPLE_CELLS // width), random.Random(0).random
     reservoir: list[CsvRow] = []
     telling: list[CsvRow] = []
     last: list[CsvRow] = []
     unseen, count = set(range(width)), 0
-    for count, record in enumerate(records, 1):
-        cells, last = record.cells, [record]
+    for count, row in enumerate(rows, 1):
+        cells, last = row.cells, [row]
         if count <= size:
-            reservoir.append(record)
+            reservoir.append(row)
         elif (slot := int(draw() * count)) < size:
-            reservoir[slot] = record
+            reservoir[slot] = row
         if unseen and (seen := {n for n in unseen if n < len(cells) and _DIGIT.search(cells[n])}):
             unseen -= seen
-            telling.append(record)
-    by_line = {record.line: record for record in (*reservoir, *telling, *last)}
+            telling.append(row)
+    by_line = {row.line: row for row in (*reservoir, *telling, *last)}
     return Survey([by_line[line] for line in sorted(by_line)], count)

@@ -1,9 +1,10 @@
-"""Dates and times of day as people spell them. Each is respelled as ISO 8601, and read as that."""
+"""Dates and times of day as people write them. Each is rewritten as ISO 8601, and read as that."""
 
+import math
 import re
 from datetime import datetime, timezone, tzinfo
 
-from edge_agent.formats.timestamps import from_iso
+from edge_agent.formats.timestamps import from_iso, on_nearest_day
 
 HOUR_S = 3600
 LAST_SHORT_YEAR = 68  # As POSIX has it: 68 is 2068, and 69 is 1969.
@@ -24,7 +25,7 @@ _DATE = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., ]+(\d\d?|[a-z]{3,9})[-/., ]+(\d{1
 
 
 def parse_moment(text: str, order: str, zone: tzinfo | None) -> float | None:
-    """Epoch seconds. `order` serves only a date whose own spelling leaves it open.
+    """Epoch seconds. `order` serves only a date that could be read in several.
 
     >>> spellings = ["2026-12-25 10:38", "12/25/26 10:38 AM", "Fri, 25 Dec 2026 11:38:00 +0100"]
     >>> {parse_moment(text, "mdy", timezone.utc) for text in spellings}
@@ -42,16 +43,18 @@ def parse_moment(text: str, order: str, zone: tzinfo | None) -> float | None:
     return from_iso(f"{date}T{_iso_clock(clock) if clock else '00:00'}", zone) if date else None
 
 
-def parse_time_of_day(text: str) -> float | None:
-    """Seconds since midnight, or since the start for a clock that runs past 24 hours.
+def parse_time_of_day(text: str, before_s: float = -math.inf) -> float | None:
+    """Seconds since the first midnight, or since the start for a clock that runs past 24 hours.
 
     >>> parse_time_of_day("12:01 am"), parse_time_of_day("13:00:00.5")
     (60.0, 46800.5)
     """
     if elapsed := _ELAPSED.fullmatch(text):
-        return int(elapsed[1]) * HOUR_S + int(elapsed[2]) * 60 + float(elapsed[3])
-    clock = _CLOCK.fullmatch(text.lower())
-    return from_iso(f"1970-01-01T{_iso_clock(clock)}", timezone.utc) if clock else None
+        time_s: float | None = int(elapsed[1]) * HOUR_S + int(elapsed[2]) * 60 + float(elapsed[3])
+    else:
+        clock = _CLOCK.fullmatch(text.lower())
+        time_s = from_iso(f"1970-01-01T{_iso_clock(clock)}", timezone.utc) if clock else None
+    return time_s if time_s is None or math.isinf(before_s) else on_nearest_day(time_s, before_s)
 
 
 def skipped_zone(text: str) -> str | None:

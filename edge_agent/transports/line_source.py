@@ -14,7 +14,7 @@ from edge_agent.formats.lines import LineFramer
 from edge_agent.formats.record import Arrival, Instant
 from edge_agent.transports import clock
 from edge_agent.transports.endpoints import Input
-from edge_agent.transports.health import Health, Interrupted, keep_alive, network_problem
+from edge_agent.transports.link_state import Interrupted, LinkState, keep_alive, network_problem
 
 CHUNK_BYTES = 16 * 1024
 INBOX_BYTES = 256 * 1024  # Twenty seconds of a serial port at 115,200 baud.
@@ -33,7 +33,7 @@ class StreamSource:
     can_wait = False
 
     def __init__(self, source: Input, wake: Callable[[], None]) -> None:
-        self.health = Health(f"{source.name} ({source})", LONGEST_RETRY_S)
+        self.health = LinkState(f"{source.name} ({source})", LONGEST_RETRY_S)
         self.overflow = 0
         self._source = source
         self._wake = wake

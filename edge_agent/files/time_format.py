@@ -1,26 +1,21 @@
-"""Finds a table's time: one column, or a date beside a time of day, in any usual spelling."""
+"""Finds a table's time: one column, or a date beside a time of day, in any usual format."""
 
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
-from edge_agent.files.dates import (
-    in_nearest_hour,
-    parse_moment,
-    parse_time_of_day,
-    skipped_zone,
-)
 from edge_agent.files.hints import DATE_ORDERS, Hints, Unclear
-from edge_agent.files.table.numbers import NumberStyle, proven_mark
-from edge_agent.files.table.records import CsvRow
-from edge_agent.files.table.survey import Survey
-from edge_agent.formats.objects import TIME_KEYS
-from edge_agent.formats.timestamps import EARLIEST_S, from_count, from_iso, on_nearest_day
+from edge_agent.files.survey import Survey
+from edge_agent.formats.cells import CsvRow
+from edge_agent.formats.dates import in_nearest_hour, parse_moment, parse_time_of_day, skipped_zone
+from edge_agent.formats.numbers import NumberStyle, proven_mark
+from edge_agent.formats.timestamps import EARLIEST_S, TIME_KEYS, from_count, from_iso
 from edge_agent.repair.validation import suggestion
+from edge_agent.schema.identity import plain_name
 
 SERIAL_START = datetime(1899, 12, 30)  # Spreadsheets count days from here.
 SERIAL_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
@@ -39,30 +34,30 @@ _UNITS_S = {"ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "micro
 _UNITS_S |= {"ns": 1e-9, "min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86_400}
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
-Parse = Callable[[str, float], float | None]
-"""Reads a time, given the time of the row before."""
 
-
-@dataclass(frozen=True, slots=True)
-class Clock:
+class TimeFormat(NamedTuple):
     columns: tuple[int, ...]
-    parse: Parse
-    spelling: str = ""  # For the summary, where the choice was not the only possible one.
+    parse: Callable[[str, float], float | None]  # Given the time of the row before.
+    description: str = ""  # For the summary, where the choice was not the only possible one.
     times_of_day: bool = False
 
-    def text(self, record: CsvRow) -> str:
-        return " ".join(map(record.text, self.columns))
+    def text(self, row: CsvRow) -> str:
+        return " ".join(map(row.text, self.columns))
+
+    def parser(self) -> Callable[[str], float | None]:
+        """For one pass over the file, in time order."""
+        before_s = -math.inf
+
+        def parse(text: str) -> float | None:
+            nonlocal before_s
+            if (time_s := self.parse(text, before_s)) is not None:
+                before_s = time_s
+            return time_s
+
+        return parse
 
 
-def plain_name(name: str) -> str:
-    """
-    >>> plain_name(" Entity ID"), plain_name("Time (ms)"), plain_name("deviceId")
-    ('entity_id', 'time_ms', 'device_id')
-    """
-    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-
-
-def find_clock(names: Sequence[str], survey: Survey, hints: Hints) -> Clock | None:
+def find_time_format(names: Sequence[str], survey: Survey, hints: Hints) -> TimeFormat | None:
     """None if the rows have no times."""
     if hints.time == "arrival":
         return None
@@ -74,8 +69,8 @@ def find_clock(names: Sequence[str], survey: Survey, hints: Hints) -> Clock | No
     columns = [survey.column(at) for at in range(len(names))]
     named = [at for at, name in enumerate(plain) if name in _TIME_NAMES and columns[at]]
     ranked = sorted(range(len(names)), key=lambda at: at not in named)
-    dates = [at for at in ranked if _mostly(_is_date, columns[at])]
-    clocks = [at for at in ranked if _mostly(_is_time_of_day, columns[at])]
+    dates = [at for at in ranked if _mostly(is_date, columns[at])]
+    clocks = [at for at in ranked if _mostly(is_time_of_day, columns[at])]
     counts = [at for at in ranked if _is_count(plain[at], columns[at], at in named)]
     days = [at for at in dates if not any(":" in text for text in columns[at])]
     if hints.time:
@@ -98,7 +93,7 @@ def find_clock(names: Sequence[str], survey: Survey, hints: Hints) -> Clock | No
     if at in dates:
         return _calendar((at,), survey, hints)
     if at in clocks:
-        return Clock((at,), _time_of_day, "as times of day", times_of_day=True)
+        return TimeFormat((at,), parse_time_of_day, "as times of day", times_of_day=True)
     return _counting(at, plain[at], columns[at], hints.timezone)
 
 
@@ -107,12 +102,12 @@ def _mostly(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
     return bool(glance) and sum(map(test, glance)) * 2 >= len(glance)
 
 
-def _is_date(text: str) -> bool:
-    return any(parse_moment(text, order, None) is not None for order in DATE_ORDERS)
-
-
-def _is_time_of_day(text: str) -> bool:
+def is_time_of_day(text: str) -> bool:
     return parse_time_of_day(text) is not None
+
+
+def is_date(text: str) -> bool:
+    return any(parse_moment(text, order, None) is not None for order in DATE_ORDERS)
 
 
 def _counts(texts: Sequence[str]) -> tuple[NumberStyle, list[float]]:
@@ -122,7 +117,7 @@ def _counts(texts: Sequence[str]) -> tuple[NumberStyle, list[float]]:
 
 def _is_count(name: str, texts: Sequence[str], is_named: bool) -> bool:
     counts = _counts(texts)[1]
-    if not counts or len(counts) * 2 < len(texts) or _mostly(_is_date, texts):
+    if not counts or len(counts) * 2 < len(texts) or _mostly(is_date, texts):
         return False
     steps = [after - before for before, after in pairwise(counts)]
     one_way = max(sum(step > 0 for step in steps), sum(step < 0 for step in steps))
@@ -130,12 +125,7 @@ def _is_count(name: str, texts: Sequence[str], is_named: bool) -> bool:
     return is_named or (is_steady and bool(_MAYBE_TIME.search(name)))
 
 
-def _time_of_day(text: str, before_s: float) -> float | None:
-    time_s = parse_time_of_day(text)
-    return time_s if time_s is None or math.isinf(before_s) else on_nearest_day(time_s, before_s)
-
-
-def _counting(at: int, name: str, texts: Sequence[str], zone: tzinfo | None) -> Clock:
+def _counting(at: int, name: str, texts: Sequence[str], zone: tzinfo | None) -> TimeFormat:
     style, counts = _counts(texts)
     typical, unit = median(counts), name.rpartition("_")[2]
     is_fine = any(round(count, SERIAL_DECIMALS - 1) != count for count in counts)
@@ -150,7 +140,7 @@ def _counting(at: int, name: str, texts: Sequence[str], zone: tzinfo | None) -> 
             return count * unit_s
         return _from_serial(count, before_s, zone) if is_serial else time_s
 
-    return Clock((at,), parse, f"in {unit}" if unit_s else "as spreadsheet days" * is_serial)
+    return TimeFormat((at,), parse, f"in {unit}" if unit_s else "as spreadsheet days" * is_serial)
 
 
 def _from_serial(days: float, before_s: float, zone: tzinfo | None) -> float | None:
@@ -161,7 +151,7 @@ def _from_serial(days: float, before_s: float, zone: tzinfo | None) -> float | N
     return None if time_s is None else in_nearest_hour(time_s, before_s, zone)
 
 
-def _calendar(columns: tuple[int, ...], survey: Survey, hints: Hints) -> Clock:
+def _calendar(columns: tuple[int, ...], survey: Survey, hints: Hints) -> TimeFormat:
     zone = hints.timezone
     order, matters = _date_order(columns[0], survey, hints)
 
@@ -169,10 +159,10 @@ def _calendar(columns: tuple[int, ...], survey: Survey, hints: Hints) -> Clock:
         time_s = parse_moment(text, order, zone)
         return None if time_s is None else in_nearest_hour(time_s, before_s, zone)
 
-    spelling = [_ORDER_WORDS[order]] * matters
+    described = [_ORDER_WORDS[order]] * matters
     if not zone and (skipped := skipped_zone(survey.column(columns[-1])[0])):
-        spelling.append(f"with {skipped} taken for this machine's zone (see --timezone)")
-    return Clock(columns, parse, ", ".join(spelling))
+        described.append(f"with {skipped} taken for this machine's zone (see --timezone)")
+    return TimeFormat(columns, parse, ", ".join(described))
 
 
 def _date_order(at: int, survey: Survey, hints: Hints) -> tuple[str, bool]:

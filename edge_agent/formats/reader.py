@@ -1,0 +1,42 @@
+"""What a format must supply, and the step from its fields to a record that all of them share."""
+
+import math
+
+from edge_agent.formats.record import Arrival, Body, Dialect, Form, Record
+from edge_agent.formats.timestamps import parse_time
+from edge_agent.schema.identity import device_of
+
+
+class Reader:
+    """Reads one format in one stream."""
+
+    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+        """`near_s` dates the times of day that come before any line gives a date."""
+
+    def read(self, arrival: Arrival, text: str) -> list[Record] | None:
+        """None if the text is in another format. Raises `Unreadable` if it is broken."""
+        raise NotImplementedError
+
+    @property
+    def deadline_s(self) -> float:
+        """When to `flush`, on the steady clock."""
+        return math.inf
+
+    def flush(self) -> list[Record]:
+        """The record that was waiting for more lines, as far as it has come."""
+        return []
+
+
+def make_record(arrival: Arrival, form: Form, body: Body, time: object) -> Record:
+    return Record(arrival, form, body, read_time(arrival, time), device_of(body))
+
+
+def read_time(arrival: Arrival, written: object) -> float | None:
+    """A time that cannot be read becomes NaN, which the device's timebase reports once."""
+    dialect = arrival.dialect
+    if written is None or dialect.time == "arrival":
+        return None
+    time_s = parse_time(written, dialect.timezone)
+    if time_s is None and dialect.parse_time and isinstance(written, str):
+        time_s = dialect.parse_time(written.strip())
+    return math.nan if time_s is None else time_s

@@ -1,0 +1,119 @@
+"""Every format that can be read, and the one chain that tells them apart, live or in a file."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from edge_agent.formats.caps import LINE_BYTES
+from edge_agent.formats.encodings import line_text
+from edge_agent.formats.fixes import NmeaReader
+from edge_agent.formats.gpsd import GpsdReader
+from edge_agent.formats.influx import InfluxReader
+from edge_agent.formats.objects import JsonReader
+from edge_agent.formats.reader import Reader
+from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
+from edge_agent.formats.rows import CsvReader
+from edge_agent.formats.text import NumberReader, PairsReader
+from edge_agent.schema.catalogue import meaning_of
+
+
+class Format(NamedTuple):
+    reader: type[Reader]
+    is_marked: bool = False  # Its lines show what they are, so noise cannot pass for one.
+    on_topics: bool = True  # It is looked for in MQTT payloads too.
+
+
+# They are tried in this order.
+FORMATS = {
+    "nmea": Format(NmeaReader, is_marked=True),
+    "gpsd": Format(GpsdReader, is_marked=True, on_topics=False),
+    "json": Format(JsonReader, is_marked=True),
+    "number": Format(NumberReader),
+    "influx": Format(InfluxReader),
+    "pairs": Format(PairsReader),
+    "csv": Format(CsvReader, on_topics=False),
+}
+
+
+class Decoder:
+    """Reads one stream, in any mix of formats."""
+
+    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+        readers = [(name, each, each.reader(dialect, near_s)) for name, each in FORMATS.items()]
+        self._marked = [row for row in readers if row[1].is_marked]
+        self._unmarked = [row for row in readers if not row[1].is_marked]
+        self._is_receiver = False
+        self.format: str | None = None  # Of the last arrival, even if that was broken.
+
+    def decode(self, arrival: Arrival) -> list[Record]:
+        """An MQTT payload that holds no readings gives an opaque record."""
+        if arrival.topic is None:
+            return self._decode_line(arrival)
+        try:
+            text = arrival.payload.decode().lstrip("\ufeff").strip()
+        except UnicodeDecodeError:
+            text = ""
+        records = self._read(self._marked, arrival, text)
+        if records is None and len(text) <= LINE_BYTES and "\n" not in text:
+            records = self._read(self._unmarked, arrival, text)
+            # A topic may carry any text, so pairs are readings only under a name that is known.
+            if records and records[0].form == "text" and not _has_known_name(records):
+                records = None
+        return [Record(arrival, "opaque", {})] if records is None else records
+
+    def _decode_line(self, arrival: Arrival) -> list[Record]:
+        if len(arrival.payload) > LINE_BYTES:
+            raise Unreadable(f"longer than {LINE_BYTES} bytes", "line_length")
+        text = line_text(arrival.payload).lstrip("\ufeff").strip()
+        if (records := self._read(self._marked, arrival, text)) is not None:
+            self._is_receiver |= self.format == "nmea"
+            return records
+        if not text or text.startswith("#"):
+            return []
+        if not text.replace("\t", " ").isprintable():
+            if self._is_receiver:
+                return []  # Receivers mix their maker's binary frames with the sentences.
+            raise Unreadable("not text; if every line is like this, the baud rate is wrong")
+        records = self._read(self._unmarked, arrival, text)
+        # A piece of a binary frame or of a broken sentence can look like a number or a row.
+        if self._is_receiver and not _has_known_name(records or ()):
+            raise Unreadable("not an NMEA sentence")
+        if records is None:
+            raise Unreadable("no reading in it")
+        return records
+
+    def _read(
+        self, readers: list[tuple[str, Format, Reader]], arrival: Arrival, text: str
+    ) -> list[Record] | None:
+        for self.format, each, reader in readers:
+            is_tried = each.on_topics or arrival.topic is None
+            if is_tried and (records := reader.read(arrival, text)) is not None:
+                return records
+        self.format = None
+        return None
+
+    @property
+    def deadline_s(self) -> float:
+        return min(reader.deadline_s for _, _, reader in self._marked)
+
+    def flush(self, now_s: float = math.inf) -> list[Record]:
+        """The records that have waited until `now_s` for their last lines."""
+        due = [reader for _, _, reader in self._marked if reader.deadline_s <= now_s]
+        return [record for reader in due for record in reader.flush()]
+
+
+def format_of(line: bytes) -> str | None:
+    """
+    >>> format_of(b'{"temp": 2'), format_of(b"temp: 20.5"), format_of(b"Booting")
+    ('json', 'pairs', None)
+    """
+    dialect = Dialect("")
+    decoder = Decoder(dialect)
+    with suppress(Unreadable):
+        decoder.decode(Arrival(dialect, line))
+    return decoder.format
+
+
+def _has_known_name(records: Iterable[Record]) -> bool:
+    return any(meaning_of(name) for record in records for name in record.body)
