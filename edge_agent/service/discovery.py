@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from edge_agent import __version__
 from edge_agent.config import Config
 from edge_agent.formats.encoder import to_json
-from edge_agent.formats.objects import device_keys
 from edge_agent.formats.record import Body, Record
 from edge_agent.formats.result import Cell, Result
+from edge_agent.schema.identity import device_keys
 from edge_agent.schema.spec import FieldSpec
 from edge_agent.service.status import HEALTH
 

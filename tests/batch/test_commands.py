@@ -58,8 +58,8 @@ def test_a_job_too_big_for_memory_names_the_mend_and_leaves_no_output(recording,
 
 def test_the_solvers_progress_reaches_the_bar(recording):
     printing = (
-        "import sys; from edge_agent import cli; from edge_agent.files.progress import ProgressBar;"
-        "ProgressBar.show = lambda _, doing, share: print(doing, share, file=sys.stderr);"
+        "import sys; from edge_agent import cli; from edge_agent.files.input_file import InputFile;"
+        "InputFile.show = lambda _, doing, share: print(doing, share, file=sys.stderr);"
         "sys.exit(cli.main())"
     )
     command = [sys.executable, "-c", printing, "clean", recording, "--method", "dp"]

@@ -5,8 +5,7 @@ import pytest
 from files.command import save
 
 from edge_agent.files import Hints, open_recording
-from edge_agent.files.progress import ProgressBar
-from edge_agent.files.source import open_source
+from edge_agent.files.input_file import open_input
 from edge_agent.pipeline import Rules
 from edge_agent.repair.sample import Sample
 from edge_agent.report.traces import ORDINAL, REASON, Trace, collect
@@ -75,8 +74,8 @@ def test_an_angle_s_repair_is_measured_the_short_way_round():
 def test_long_fields_share_the_page_s_room_and_short_ones_stay_whole(tmp_path):
     rows = [f"{n},{-127 if n == 777 else 20},40,{1000 if n < 50 else ''}" for n in range(3000)]
 
-    with open_source(str(save(tmp_path, ["time,temp,hum,pressure", *rows]))) as source:
-        traces = collect(open_recording(source, Rules(), Hints(), ProgressBar(None)), 500)
+    with open_input(str(save(tmp_path, ["time,temp,hum,pressure", *rows]))) as source:
+        traces = collect(open_recording(source, Rules(), Hints()), 500)
 
     temp, hum, pressure = traces.values()
     assert len(temp) + len(hum) + len(pressure) <= 500
