@@ -32,7 +32,14 @@ class Result(NamedTuple):
     flags: tuple[Flag, ...] = ()  # Of the record and of its cells.
     by_arrival: bool = False  # `time_s` came from this machine's wall clock.
     event: bool = False
+    held_s: float = 0.0  # How long it waited for its verdict.
 
     @property
     def repairs(self) -> list[Cell]:
         return [cell for cell in self.cells if cell.decision.reason]
+
+    @property
+    def suspects(self) -> dict[str, Flag]:
+        """The fields that go out unchanged but are not trusted, each with the reason."""
+        cells = self.cells if self.flags else ()
+        return {cell.name: doubt for cell in cells if (doubt := cell.decision.doubt)}

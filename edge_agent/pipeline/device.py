@@ -1,64 +1,48 @@
 """One sender: its fields, its clock, and its records that wait for a verdict.
 
-Channels propose, and the device decides: it gathers their decisions, and commits a record once it
-has one for every field. Records leave in time order, and nothing changes one that has left.
+Channels propose, and the device decides: it gathers their decisions, calls for them when a record
+can wait no longer, and commits the record once it has them all. Records leave in time order, and
+nothing changes one that has left.
 """
 
 import math
 from bisect import insort
-from dataclasses import dataclass, field
 from operator import attrgetter
 
-from edge_agent.formats.caps import NAME_CHARS
-from edge_agent.formats.objects import Leaf, leaves
+from edge_agent.formats.objects import leaves
 from edge_agent.formats.record import Record
-from edge_agent.formats.result import Cell, Result
-from edge_agent.pipeline.fields import Entry, Field, FieldOpener, FieldSet
+from edge_agent.formats.result import Result
+from edge_agent.pipeline.events import Events
+from edge_agent.pipeline.fields import Field, FieldOpener, FieldSet
+from edge_agent.pipeline.pending import Pending
 from edge_agent.pipeline.timebase import Placed, Timebase
 from edge_agent.repair.cadence import Cadence, silence_s
 from edge_agent.repair.decision import Decision, Flag, Strength
 
-EVENT_KEYS = ("action", "state")
 LEAST_CAPACITY = 64  # Records that may wait, unless a channel can hold more.
 
 
-@dataclass(slots=True, eq=False)
-class _Pending:
-    record: Record
-    placed: Placed
-    entries: list[Entry]
-    is_event: bool
-    decisions: dict[int, Decision] = field(default_factory=dict)  # By the entry's index.
-
-    def commit(self) -> Result:
-        record, placed, cells = self.record, self.placed, []
-        flags: tuple[Flag, ...] = (*record.flags, "restamped") if placed.restamped else record.flags
-        for at, (each, holder, keys, _) in enumerate(self.entries):
-            decision = self.decisions[at]
-            cells.append(Cell(each.spec, holder, keys, decision))
-            if decision.flags:
-                flags = tuple(dict.fromkeys(flags + decision.flags))
-        return Result(
-            record, placed.published_s, tuple(cells), flags, placed.by_arrival, self.is_event
-        )
-
-
 class Device:
-    def __init__(self, name: str, opener: FieldOpener) -> None:
+    def __init__(self, name: str, opener: FieldOpener, max_hold_s: float | None) -> None:
+        """With no `max_hold_s` it has hindsight: waits cost nothing, and are not reported."""
         self.fields = FieldSet(opener)
         self.held_bytes = 0
+        self._is_live = max_hold_s is not None
+        self._max_hold_s = math.inf if max_hold_s is None else max_hold_s
         self._timebase = Timebase(name)
-        self._waiting: list[_Pending] = []
+        self._events = Events()
+        self._waiting: list[Pending] = []
         self._tickets = 0
-        self._open: dict[int, tuple[_Pending, int]] = {}  # Where each ticket's decision belongs.
-        self._states: dict[str, object] = {}
+        self._open: dict[int, tuple[Pending, int]] = {}  # Where each ticket's decision belongs.
+        self._failing: set[Field] = set()  # Those whose last reading was certainly false.
         self._levels: dict[Field, float] = {}  # Of switching fields, to see them switch.
+        self._now_s = self._arrived_s = self._repair_s = -math.inf
         self._arrivals: Cadence | None = None  # Kept only for a device with times of its own.
-        self._last_steady_s = math.inf
+        self._pace = 1.0  # Arrival seconds to each of its own: far less for a backlog.
 
     @property
     def names(self) -> int:
-        return len(self.fields.by_path) + len(self._states)
+        return len(self.fields.by_path) + len(self._events.states)
 
     @property
     def held(self) -> int:
@@ -69,65 +53,122 @@ class Device:
         return max([LEAST_CAPACITY, *(each.capacity for each in self.fields.channels.values())])
 
     def push(self, record: Record, *, events_wait: bool = False) -> list[Result]:
-        arrival = record.arrival
-        if arrival.stale:
+        if self._events.is_replay(record):
             return self._screen(record)
-        placed = self._timebase.place(record.time_s, arrival.clock, self.fields.lateness_s)
-        if record.time_s is not None and arrival.clock:
-            self._time_arrival(arrival.clock.steady_s)
-        pending, has_switched = self._read(record, placed), False
+        placed = self._timebase.place(record.time_s, record.arrival.clock, self.fields.lateness_s)
+        out = self._arrive(record, placed)
+        pending, has_switched = (
+            self._read(record, placed, "restamped" if placed.restamped else None),
+            False,
+        )
         for at, (each, _, _, sample) in enumerate(pending.entries):
             if each.channel:
                 self._gather(each.channel.push(sample))
-                if each.spec.kind == "switching":
+                if each.spec.settings.kind == "switching":
                     has_switched |= self._has_switched(each, pending.decisions.get(at))
-        if has_switched and not events_wait:  # A kettle must not wait for its own energy.
-            self._flush("counter")
-        if not self._waiting and len(pending.decisions) == len(pending.entries):
-            return [pending.commit()]
+        if not self._waiting and pending.is_decided:
+            return [*out, pending.commit()]
         insort(self._waiting, pending, key=attrgetter("placed.repair_s"))
-        self.held_bytes += len(arrival.payload)
-        return self.flush() if pending.is_event and not events_wait else self._release()
+        self.held_bytes += len(record.arrival.payload)
+        if not events_wait:
+            for each, channel in self.fields.channels.items():
+                # A kettle must not wait for its own energy to be believed.
+                if pending.is_event or (has_switched and each.spec.kind == "counter"):
+                    self._gather(channel.flush())
+        self._call_for_decisions(self._pace)
+        return out + self._release()
+
+    @property
+    def deadline_s(self) -> float:
+        """When `expire` will next have something to do, on the arrival clock."""
+        held = [each.arrived_s for each in self._waiting if self._awaits_auto(each)]
+        hold_s = min(held, default=math.inf) + self._max_hold_s + self.fields.lateness_s
+        return min(hold_s, self._channel_deadline_s() - self._timebase.lead_s)
+
+    def expire(self) -> list[Result]:
+        """Release what was due at `deadline_s`."""
+        due_s, self._now_s = self._channel_deadline_s(), max(self._now_s, self.deadline_s)
+        if due_s - self._timebase.lead_s <= self._now_s:
+            for channel in self.fields.channels.values():
+                self._gather(channel.tick(due_s, self._most_silence_s))
+        self._call_for_decisions(pace=0.0)
+        return self._release()
+
+    def flush(self) -> list[Result]:
+        for channel in self.fields.channels.values():
+            self._gather(channel.flush())
+        return self._release()
+
+    def _arrive(self, record: Record, placed: Placed) -> list[Result]:
+        """Move the clocks on. In a replay with no arrival times, release what fell due before."""
+        clock, out = record.arrival.clock, []
+        now_s = clock.steady_s if clock else max(placed.repair_s, self._arrived_s)
+        if clock and record.time_s is not None:
+            self._arrivals = self._arrivals or Cadence()
+            if self._arrived_s > -math.inf:
+                self._arrivals.observe(waited_s := now_s - self._arrived_s)
+                if (elapsed_s := placed.repair_s - self._repair_s) > 0:
+                    self._pace = min(1.0, waited_s / elapsed_s)
+        while not clock and self._is_live and self._waiting and self.deadline_s <= now_s:
+            out += self.expire()
+        self._now_s, self._arrived_s, self._repair_s = now_s, now_s, placed.repair_s
+        return out
 
     def _screen(self, record: Record) -> list[Result]:
-        """A retained message is passed on, but tells nothing about the present."""
+        """A replayed message is passed on, but tells nothing about the present."""
         earlier, clock, own_s = self.flush(), record.arrival.clock, record.time_s
         by_arrival = own_s is None or math.isnan(own_s)
         time_s = (clock.wall_s if clock else 0.0) if own_s is None or by_arrival else own_s
-        pending = self._read(record, Placed(time_s, time_s, by_arrival))
+        pending = self._read(record, Placed(time_s, time_s, by_arrival), "stale")
         for each, _, _, sample in pending.entries:
             if each.channel:
                 self._gather([each.channel.screen(sample)])
         return [*earlier, pending.commit()]
 
-    def _read(self, record: Record, placed: Placed) -> _Pending:
-        found = leaves(record.body)
+    def _read(self, record: Record, placed: Placed, flag: Flag | None) -> Pending:
+        found, flags = leaves(record.body), (*record.flags, flag) if flag else record.flags
         entries = self.fields.entries(record, found, placed.repair_s)
-        pending = _Pending(record, placed, entries, self._is_event(found))
+        pending = Pending(record, placed, entries, self._now_s, flags, self._events.is_event(found))
         while self.fields.retired:
             self._gather([_as_it_came(each) for each in self.fields.retired.pop().flush()])
         for at, (each, _, _, sample) in enumerate(entries):
-            sample.ticket = self._tickets = self._tickets + 1
-            self._open[sample.ticket] = pending, at
-            if not each.channel:  # Even a field that passes is never written as NaN or Infinity.
+            if each.channel:
+                sample.ticket = self._tickets = self._tickets + 1
+                self._open[sample.ticket] = pending, at
+            else:  # Even a field that passes untouched is never written as NaN or Infinity.
                 sample.withhold("not_a_number")
-                self._gather([sample.decision()])
+                pending.decisions[at] = sample.decision()
         return pending
 
     def _gather(self, decisions: list[Decision]) -> None:
         for decision in decisions:
             pending, at = self._open.pop(decision.ticket)
             pending.decisions[at] = decision
+            if decision.strength is Strength.CERTAIN:
+                # A probe that has long been unplugged says nothing about the one beside it.
+                pending.is_corrupt |= pending.entries[at].field not in self._failing
+                self._failing.add(pending.entries[at].field)
+            elif self._failing:
+                self._failing.discard(pending.entries[at].field)
 
-    def _is_event(self, found: list[Leaf]) -> bool:
-        """A boolean or a state has changed, or a button is pressed."""
-        is_event = False
-        for name, _, key, value in found:
-            if type(value) is bool or (key in EVENT_KEYS and not isinstance(value, int | float)):
-                name, state = name[:NAME_CHARS], hash(value)
-                before, self._states[name] = self._states.get(name, state), state
-                is_event |= before != state or (key == "action" and bool(value))
-        return is_event
+    def _call_for_decisions(self, pace: float) -> None:
+        """From the channels whose next reading cannot be expected before a record's deadline."""
+        for pending in self._waiting:
+            deadline_s = pending.arrived_s + self._max_hold_s + self.fields.lateness_s
+            for at, (each, _, _, sample) in enumerate(pending.entries):
+                channel = each.channel
+                if at in pending.decisions or not (channel and channel.obeys_max_hold):
+                    continue
+                next_s = 0.0 if each.spec.settings.max_lateness else pace * channel.period_s
+                if self._now_s + next_s >= deadline_s or pending.is_corrupt:
+                    self._gather(channel.release(sample.time_s))
+
+    @staticmethod
+    def _awaits_auto(pending: Pending) -> bool:
+        return any(
+            at not in pending.decisions and each.channel and each.channel.obeys_max_hold
+            for at, (each, _, _, _) in enumerate(pending.entries)
+        )
 
     def _has_switched(self, each: Field, decision: Decision | None) -> bool:
         """Whether the value is less than half the last, or more than twice it."""
@@ -136,47 +177,21 @@ class Device:
         last, self._levels[each] = self._levels.get(each, math.nan), decision.raw
         return bool(abs(decision.raw - last) > max(abs(decision.raw), abs(last)) / 2)
 
-    def _time_arrival(self, steady_s: float) -> None:
-        self._arrivals = self._arrivals or Cadence()
-        self._arrivals.observe(steady_s - self._last_steady_s)
-        self._last_steady_s = steady_s
-
     @property
     def _most_silence_s(self) -> float:
         """A backlog comes far faster than its times say, and falls silent as much sooner."""
         return silence_s(self._arrivals.period_s) if self._arrivals else math.inf
 
-    @property
-    def deadline_s(self) -> float:
-        """When `expire` will next have something to do, on the steady clock."""
-        return self._repair_deadline_s() - self._timebase.lead_s if self._waiting else math.inf
-
-    def _repair_deadline_s(self) -> float:
-        most_s = self._most_silence_s
-        return min(channel.deadline_s(most_s) for channel in self.fields.channels.values())
-
-    def expire(self) -> list[Result]:
-        """Release what was due at `deadline_s`."""
-        due_s = self._repair_deadline_s()
-        for channel in self.fields.channels.values():
-            self._gather(channel.tick(due_s, self._most_silence_s))
-        return self._release()
-
-    def flush(self) -> list[Result]:
-        self._flush()
-        return self._release()
-
-    def _flush(self, kind: str | None = None) -> None:
-        for each, channel in self.fields.channels.items():
-            if kind in (None, each.spec.kind):
-                self._gather(channel.flush())
+    def _channel_deadline_s(self) -> float:
+        most_s, channels = self._most_silence_s, self.fields.channels.values()
+        return min((channel.deadline_s(most_s) for channel in channels), default=math.inf)
 
     def _release(self) -> list[Result]:
         out = []
         for pending in self._waiting:
-            if len(pending.decisions) < len(pending.entries):
+            if not pending.is_decided:
                 break
-            out.append(pending.commit())
+            out.append(pending.commit(self._now_s - pending.arrived_s if self._is_live else 0.0))
             self.held_bytes -= len(pending.record.arrival.payload)
         del self._waiting[: len(out)]
         return out
@@ -184,6 +199,6 @@ class Device:
 
 def _as_it_came(decision: Decision) -> Decision:
     """Undo a repair that rested on a description that has since proved wrong."""
-    if decision.strength is not Strength.PROBABLE:
+    if decision.reason not in ("decrease", "speed"):
         return decision
     return decision._replace(value=decision.raw, reason=None, strength=Strength.NONE)

@@ -10,6 +10,7 @@ from edge_agent.formats.caps import FIELDS
 from edge_agent.formats.encoder import to_json
 from edge_agent.formats.record import Arrival, Record
 from edge_agent.formats.result import Result
+from edge_agent.pipeline.agenda import Agenda
 from edge_agent.pipeline.counters import Counters
 from edge_agent.pipeline.device import Device
 from edge_agent.pipeline.fields import Field, FieldOpener
@@ -35,18 +36,23 @@ class Pipeline:
         counters: Counters | None = None,
         *,
         max_channels: int = MAX_CHANNELS,
+        max_hold_s: float | None = None,
         learned: Iterable[tuple[FieldKey, str]] = (),
         near_s: float | None = None,
         progress: Progress | None = None,
     ) -> None:
-        """`learned` is what `learned()` gave. `near_s` dates NMEA that has not yet given a date."""
+        """Without `max_hold_s` it has hindsight. `learned` is what `learned()` gave.
+
+        `near_s` dates NMEA that has not yet given a date.
+        """
         self.counters = counters or Counters()
         self._intake = Intake(self.counters, near_s)
         self._max_channels = max_channels
+        self._max_hold_s = max_hold_s
         self._dormant = dict(learned)  # As JSON text, until the field is seen again.
         self._opener = FieldOpener(rules, self._recall, progress)
         self._devices: OrderedDict[DeviceKey, Device] = OrderedDict()  # The idlest first.
-        self._deadlines: dict[Device, float] = {}
+        self._agenda = Agenda[Device]()
         self._channels = self._names = self._held_bytes = 0
         methods = [
             each.get("method") for each in (rules.overrides, *(r.settings for r in rules.rules))
@@ -74,7 +80,8 @@ class Pipeline:
             return [*self.settle(key), passed]
         device = self._devices.get(key)
         if device is None:
-            device = self._devices[key] = Device(" ".join(key).strip(), self._opener)
+            name = " ".join(key).strip()
+            device = self._devices[key] = Device(name, self._opener, self._max_hold_s)
             self._channels += 1
         self._devices.move_to_end(key)
         names, weight, held_bytes = (
@@ -96,18 +103,15 @@ class Pipeline:
         """Release what has waited long enough, in the order that it fell due."""
         out: list[Result] = []
         while True:
-            waiting = sorted(self._deadlines.items(), key=lambda item: item[1])
             fix_due_s = self._intake.deadline_s
-            self.deadline_s = min(fix_due_s, waiting[0][1] if waiting else math.inf)
+            self.deadline_s = min(fix_due_s, self._agenda.next_s)
             if self.deadline_s > now_s or self.deadline_s == math.inf:
                 return out
-            for device, due_s in waiting:
-                if due_s <= min(now_s, fix_due_s):
-                    held_bytes = device.held_bytes
-                    out += self._count(
-                        device.expire() + self._watch(device, held_bytes, timed=True)
-                    )
-            if fix_due_s == self.deadline_s:
+            if self._agenda.next_s <= fix_due_s:
+                device = self._agenda.pop()
+                held_bytes = device.held_bytes
+                out += self._count(device.expire() + self._watch(device, held_bytes, timed=True))
+            else:
                 for record in self._intake.flush(fix_due_s):
                     out += self.push(record)
 
@@ -117,7 +121,7 @@ class Pipeline:
         if device is None or not device.held:
             return []
         self._held_bytes -= device.held_bytes
-        self._deadlines.pop(device, None)
+        self._agenda.set(device, math.inf)
         return self._count(device.flush())
 
     def flush(self) -> list[Result]:
@@ -127,13 +131,33 @@ class Pipeline:
             out += self.settle(key)
         return out
 
-    def reconfigure(self, rules: Rules, max_channels: int) -> list[Result]:
+    def reconfigure(
+        self, rules: Rules, max_channels: int, max_hold_s: float | None = None
+    ) -> list[Result]:
         """Decide everything, and go on under new rules with all that was learned."""
         out = self.flush()
         self._dormant = dict(self.learned())
         self._opener.rules, self._max_channels = rules, max_channels
+        if max_hold_s is not None:
+            self._max_hold_s = max_hold_s
         self._devices.clear()
         self._channels = self._names = 0
+        return out
+
+    def accept(self, key: FieldKey) -> list[Result]:
+        """Believe the level at which a field now reads."""
+        out = self.settle(key[:2])
+        for each, field in self.fields():
+            if each == key and field.channel:
+                field.channel.method.accept_level()
+        return out
+
+    def forget(self, key: FieldKey) -> list[Result]:
+        """Make a field learn afresh. The others of its device keep what they have learned."""
+        kept = [(each, state) for each, state in self.learned() if each[:2] == key[:2]]
+        out = self._close(key[:2]) if key[:2] in self._devices else []
+        self._dormant.update(kept)
+        self._dormant.pop(key, None)
         return out
 
     def fields(self) -> Iterator[tuple[FieldKey, Field]]:
@@ -163,11 +187,9 @@ class Pipeline:
             self.counters.hurried += 1
             out = device.flush()
         self._held_bytes += device.held_bytes - held_bytes_before
-        if timed and device.held:
-            self._deadlines[device] = deadline_s = device.deadline_s
-            self.deadline_s = min(self.deadline_s, deadline_s)
-        else:
-            self._deadlines.pop(device, None)
+        deadline_s = device.deadline_s if timed and device.held else math.inf
+        self._agenda.set(device, deadline_s)
+        self.deadline_s = min(self.deadline_s, deadline_s)
         return out
 
     def _make_room(self, key: DeviceKey) -> list[Result]:
@@ -178,14 +200,17 @@ class Pipeline:
             out += self._evict(next(iter(self._devices)))
         return out
 
-    def _evict(self, key: DeviceKey) -> list[Result]:
+    def _close(self, key: DeviceKey) -> list[Result]:
         out = self.settle(key)
         device = self._devices.pop(key)
         self._channels -= len(device.fields.channels) or 1
         self._names -= device.names
+        return out
+
+    def _evict(self, key: DeviceKey) -> list[Result]:
         self.counters.evicted += 1
         log.warning("forgetting %s to stay within max_channels = %d", key[0], self._max_channels)
-        return out
+        return self._close(key)
 
     def _count(self, results: list[Result]) -> list[Result]:
         for result in results:

@@ -62,6 +62,15 @@ class Channel(Generic[V]):
         reordering = REORDER_RING if self.settings.max_lateness else 0
         return reordering + self.method.look_ahead + SPARE_QUEUE
 
+    @property
+    def period_s(self) -> float:
+        return self._cadence.period_s
+
+    @property
+    def obeys_max_hold(self) -> bool:
+        """A stated delay, and a published method's window, stand."""
+        return self.settings.method == "auto" and self.settings.max_delay is None
+
     def push(self, sample: Sample[V]) -> list[Decision]:
         time_s = sample.time_s
         if time_s < self._passed_s:
@@ -111,8 +120,12 @@ class Channel(Generic[V]):
 
     def flush(self) -> list[Decision]:
         """Release everything. The channel can go on afterwards."""
-        out = self._pass_ordered(math.inf)
-        while self._queue:
+        return self.release(math.inf)
+
+    def release(self, through_s: float) -> list[Decision]:
+        """Decide the samples up to this time, on what is known now."""
+        out = self._pass_ordered(through_s + self.settings.max_lateness)
+        while self._queue and self._queue[0][0].time_s <= through_s:
             out += self._release_oldest()
         return out
 

@@ -1,7 +1,7 @@
 """What a channel concludes about one sample, and the words that describe it."""
 
 from enum import IntEnum
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 Reason = Literal[
     "speed",  # It moved faster than the signal can.
@@ -13,9 +13,19 @@ Reason = Literal[
     "not_a_number",
     "no_fix",
     "out_of_reach",  # The data kept breaking a stated limit, so the channel starts afresh.
+    "corrupt",  # It was doubtful, and another field of its message was certainly false.
+    "stuck",  # It has been frozen for far too long to be a measurement.
+    "parked",  # The receiver is at rest, so one fixed place is published.
+    "poor_fix",  # The receiver's own figures say that the fix is not to be used.
+    "false_fix",  # It was measured with a position that was false.
 ]
 
-Flag = Literal["late", "unconfirmed", "restamped", "rollover", "reset"]
+Doubt = Literal["unconfirmed", "shifted", "stuck", "noisy"]
+"""Why a value that goes out unchanged is not trusted."""
+
+Flag = Literal[Doubt, "late", "restamped", "rollover", "reset", "stale"]
+
+_DOUBTS = get_args(Doubt)
 
 
 class Strength(IntEnum):
@@ -36,8 +46,13 @@ class Decision(NamedTuple):
     reason: Reason | None = None
     flags: tuple[Flag, ...] = ()
     strength: Strength = Strength.NONE
+    fallback: Any = None  # The value to publish if a doubt is upheld.
     ticket: int = 0  # The sample's, by which its sender knows the decision.
 
     @property
     def withheld(self) -> bool:
         return self.value is None
+
+    @property
+    def doubt(self) -> Flag | None:
+        return None if self.reason else next((f for f in self.flags if f in _DOUBTS), None)

@@ -25,7 +25,7 @@ class Method(Generic[V]):
     """How many published samples the channel keeps, to judge late ones by."""
 
     def push(self, sample: Sample[V], period_s: float) -> None:
-        """Take the next sample. `period_s` is the usual interval, or 0 while that is unknown."""
+        """Take the next sample. `period_s` is the usual period, or 0 while that is unknown."""
         sample.decided = True
 
     def decide_oldest(self) -> None:
@@ -39,6 +39,9 @@ class Method(Generic[V]):
         self, sample: Sample[V], before: Sequence[Sample[V]], after: Sequence[Sample[V]]
     ) -> None:
         """Judge a late sample by its nearest neighbours: one or two a side, at distinct times."""
+
+    def accept_level(self) -> None:
+        """Believe the level of the last sample, on the user's word."""
 
     def describe(self) -> dict[str, float]:
         """The limits in force, keyed by the name of the setting and in its units."""

@@ -17,6 +17,7 @@ class Sample(Generic[V]):
         "context",
         "decided",
         "error_range",
+        "fallback",
         "flags",
         "raw",
         "reason",
@@ -38,6 +39,7 @@ class Sample(Generic[V]):
         self.reason: Reason | None = None
         self.flags: tuple[Flag, ...] = ()
         self.strength = Strength.NONE
+        self.fallback: V | None = None
         self.withheld = self.decided = False
 
     def repair(self, value: V, reason: Reason) -> None:
@@ -50,6 +52,11 @@ class Sample(Generic[V]):
     def withhold(self, reason: Reason) -> None:
         self.withheld, self.reason, self.strength = True, reason, Strength.CERTAIN
 
+    def doubt(self) -> None:
+        """It goes out as it came, though nothing has borne it out."""
+        self.flag("unconfirmed")
+        self.strength = max(self.strength, Strength.DOUBTFUL)
+
     def flag(self, flag: Flag) -> None:
         if flag not in self.flags:
             self.flags += (flag,)
@@ -57,5 +64,12 @@ class Sample(Generic[V]):
     def decision(self) -> Decision:
         value = None if self.withheld else self.value
         return Decision(
-            self.time_s, self.raw, value, self.reason, self.flags, self.strength, self.ticket
+            self.time_s,
+            self.raw,
+            value,
+            self.reason,
+            self.flags,
+            self.strength,
+            self.fallback,
+            self.ticket,
         )

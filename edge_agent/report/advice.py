@@ -6,17 +6,16 @@ Learned limits are only remarked on. A stated limit always holds, so it would sl
 import glob
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from edge_agent.files.tally import FieldTally, Tally
 from edge_agent.logs import printable
-from edge_agent.repair.settings import FILE_METHODS, Settings
+from edge_agent.repair.settings import CHECKS, FILE_METHODS, Settings
 from edge_agent.report.traces import Trace
-from edge_agent.schema.catalogue import SMOOTH, meaning_of
-from edge_agent.schema.spec import FieldKey
+from edge_agent.schema.rules import Rules
+from edge_agent.schema.spec import FieldKey, Sighting
 
 CODE_REPEATS = 3  # The same wrong value this often is no accident,
 CODE_SHARE = 0.1  # unless it is one among very many.
@@ -52,11 +51,10 @@ def _is_setting(line: str) -> bool:
 
 
 def _lines(key: FieldKey, field: FieldTally, settings: Settings, trace: Trace) -> Iterator[str]:
-    topic, _, name = key
-    named = Settings(**(meaning_of(name, topic if field.has_topic else "") or SMOOTH)._asdict())
+    named = Rules().describe(Sighting(*key, "text", key[0] if field.has_topic else "")).settings
     codes = _error_codes(trace) - settings.invalid if settings.kind == "smooth" else frozenset()
     yield f"kind = {_toml(settings.kind)}"
-    for setting in (each.name for each in fields(Settings) if each.name != "kind"):
+    for setting in (each for each in CHECKS if each != "kind"):
         value = getattr(settings, setting)
         if setting == "invalid" and codes:
             yield f"# Repaired again and again, like an error code: {_toml(codes)[1:-1]}"

@@ -1,0 +1,47 @@
+"""A record while its decisions come in, and the verdict on it as a whole."""
+
+from dataclasses import dataclass, field
+
+from edge_agent.formats.record import Record
+from edge_agent.formats.result import Cell, Result
+from edge_agent.pipeline.fields import Entry
+from edge_agent.pipeline.timebase import Placed
+from edge_agent.repair.decision import Decision, Flag, Strength
+
+
+@dataclass(slots=True, eq=False)
+class Pending:
+    record: Record
+    placed: Placed
+    entries: list[Entry]
+    arrived_s: float
+    flags: tuple[Flag, ...]
+    is_event: bool
+    is_corrupt: bool = False  # One of its fields has just turned certainly false.
+    decisions: dict[int, Decision] = field(default_factory=dict)  # By the entry's index.
+
+    @property
+    def is_decided(self) -> bool:
+        return len(self.decisions) == len(self.entries)
+
+    def commit(self, held_s: float = 0.0) -> Result:
+        placed, flags, cells = self.placed, self.flags, []
+        for at, (each, holder, keys, _) in enumerate(self.entries):
+            decision = self.decisions[at]
+            if self.is_corrupt and decision.strength is Strength.DOUBTFUL:
+                decision = _rejected(decision)
+            if decision.flags:
+                flags = tuple(dict.fromkeys(flags + decision.flags))
+            cells.append(Cell(each.spec, holder, keys, decision))
+        time_s, by_arrival = placed.published_s, placed.by_arrival
+        return Result(self.record, time_s, tuple(cells), flags, by_arrival, self.is_event, held_s)
+
+
+def _rejected(decision: Decision) -> Decision:
+    """In a corrupt message, a doubt is enough."""
+    if decision.fallback == decision.raw:
+        return decision
+    flags = tuple(flag for flag in decision.flags if flag != "unconfirmed")
+    return decision._replace(
+        value=decision.fallback, reason="corrupt", flags=flags, strength=Strength.PROBABLE
+    )
