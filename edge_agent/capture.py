@@ -6,9 +6,12 @@ learned. Each arrival is a list. A power cut can leave half a line, which is ski
     {"edge_agent_capture": 1, "reload": false, "inputs": [], "fields": [], "max_channels": 2000}
     {"learned": [TOPIC, DEVICE, FIELD], "state": "..."}
     [WALL_S, STEADY_S, INPUT, TOPIC or null, RETAIN, STALE, PAYLOAD]
+
+A header's "max_hold" is null or absent for no limit. An arrival that only teaches ends with a 1.
 """
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +19,7 @@ from typing import Any
 from edge_agent.config import Config
 from edge_agent.config.fields import read_rule
 from edge_agent.config.inputs import DIALECT_CHECKS
+from edge_agent.config.values import duration
 from edge_agent.errors import BAD_DATA, Failure
 from edge_agent.formats.record import Arrival, Dialect, Instant, Unreadable
 from edge_agent.pipeline import Counters, Rule
@@ -34,6 +38,7 @@ class Start:
     max_channels: int
     dialects: dict[str, Dialect]
     reload: bool = False
+    max_hold_s: float = math.inf
     learned: list[tuple[FieldKey, str]] = field(default_factory=list)
 
 
@@ -54,7 +59,12 @@ def start_lines(
         }
         for dialect in (each.dialect for each in config.inputs)
     ]
-    header = {"inputs": inputs, "fields": config.field_tables, "max_channels": config.max_channels}
+    header: dict[str, Any] = {
+        "inputs": inputs,
+        "fields": config.field_tables,
+        "max_channels": config.max_channels,
+    }
+    header["max_hold"] = config.max_hold if config.max_hold < math.inf else None
     yield _line({"edge_agent_capture": VERSION, "reload": reload, **header})
     for key, state in learned:
         yield _line({"learned": key, "state": state})
@@ -70,7 +80,7 @@ def arrival_lines(arrival: Arrival, ticked_s: float) -> Iterator[bytes]:
         )
     payload = arrival.payload.decode(errors="surrogateescape")
     origin = (arrival.dialect.name, arrival.topic, int(arrival.retain), int(arrival.stale))
-    yield _line([*arrival.clock, *origin, payload])
+    yield _line([*arrival.clock, *origin, payload, *[1] * arrival.teaches_only])
 
 
 def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start | Arrival]:
@@ -111,12 +121,15 @@ def _start(header: dict[str, Any]) -> Start:
     rules = [read_rule(table, problems, "field.") for table in header["fields"]]
     if problems:
         raise Failure(f"the capture's settings cannot be used: {'; '.join(problems)}", BAD_DATA)
-    return Start(rules, int(header["max_channels"]), dialects, bool(header["reload"]))
+    max_hold_s = math.inf if header.get("max_hold") is None else duration(header["max_hold"])
+    return Start(rules, int(header["max_channels"]), dialects, bool(header["reload"]), max_hold_s)
 
 
 def _arrival(item: Any, start: Start) -> Arrival:
-    wall_s, steady_s, name, topic, retain, stale, text = item
+    wall_s, steady_s, name, topic, retain, stale, text, *teaches_only = item
     if not (is_number(wall_s) and is_number(steady_s) and isinstance(topic, str | None)):
         raise TypeError(item)
     payload, clock = text.encode(errors="surrogateescape"), Instant(wall_s, steady_s)
-    return Arrival(start.dialects[name], payload, clock, topic, bool(retain), bool(stale))
+    return Arrival(
+        start.dialects[name], payload, clock, topic, bool(retain), bool(stale), any(teaches_only)
+    )

@@ -23,6 +23,7 @@ def add_config_flags(parser: argparse.ArgumentParser) -> None:
     add("--to", metavar="DEST", help="mqtt[s]://host[:port]/prefix, or - for standard output")
     add("--baud", type=int, metavar="N", help="of the serial ports given by --from (9600)")
     add("--format", metavar="FORMAT", help="of the output: json (the default) or influx")
+    add("--max-hold", type=float, metavar="SECONDS", help="the longest that a message waits (30)")
     add("--state-dir", metavar="DIR", help="for the outbox and for what is learned")
     add("--observe", action="store_true", help="change nothing; say what would be repaired")
     add("--record", metavar="FILE", help="keep a capture of the input, for clean and report")
@@ -41,7 +42,8 @@ def read_config(args: argparse.Namespace) -> Config:
         "observe": args.observe,
     }
     path = args.config or (None if args.sources else DEFAULT_PATH)
-    return load_config(path, {key: value for key, value in flags.items() if value})
+    given = {key: value for key, value in flags.items() if value}
+    return load_config(path, given | ({} if args.max_hold is None else {"max_hold": args.max_hold}))
 
 
 def _input(source: str, baud: int | None) -> dict[str, Any]:

@@ -7,10 +7,11 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from edge_agent.config import load, values
+from edge_agent.config import Config, load, values
 from edge_agent.config.fields import read_rule
 from edge_agent.errors import BAD_DATA, Failure, problem_list
 from edge_agent.files import Hints, Recording, open_recording
@@ -22,6 +23,8 @@ from edge_agent.logs import LINE_CHARS, printable
 from edge_agent.pipeline import Rule, Rules
 from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS, check_settings
 from edge_agent.repair.validation import SettingsError, check_table
+
+MAX_HOLD_S = next(each.default for each in fields(Config) if each.name == "max_hold")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a setting for every repaired field, written as in TOML: 'range=[-40, 85]'",
     )
     add("-c", "--config", metavar="FILE", type=Path, help="use this config's [[field]] tables")
+    add("--live", action="store_true", help="decide as the daemon would, without hindsight")
+    add("--max-hold", type=float, metavar="SECONDS", help="with --live: the longest wait (30)")
     add = parser.add_argument_group("the file, where it does not say").add_argument
     add("--time", metavar="NAME", help='the field with the time, or "arrival" for none')
     add("--timezone", metavar="ZONE", help="for times that name none (default: this machine's)")
@@ -76,16 +81,25 @@ def _read_flags(args: argparse.Namespace) -> tuple[Rules, Hints]:
         if "=" not in each
     ]
     overrides = check_settings(table, problems, streaming=False)
-    zone = check_table({"--timezone": args.timezone}, {"--timezone": values.time_zone}, problems)
+    flags = {"--timezone": args.timezone, "--max-hold": args.max_hold}
+    checks = {"--timezone": values.time_zone, "--max-hold": values.duration}
+    stated = check_table(flags, checks, problems)
+    if args.max_hold is not None and not args.live:
+        problems.append("--max-hold: goes with --live")
     only = [name.strip() for name in (args.fields or "").split(",") if name.strip()]
     if args.fields is not None and not only:
         problems.append("--fields: expected names such as temperature,humidity")
     if problems:
         raise problem_list("the command line", problems)
+    rules, max_hold_s = _read_config(args.config) if args.config else ([], MAX_HOLD_S)
     hints = Hints(
-        args.time, zone.get("--timezone"), args.date_order, DECIMAL_MARKS.get(args.decimal)
+        args.time,
+        stated.get("--timezone"),
+        args.date_order,
+        DECIMAL_MARKS.get(args.decimal),
+        stated.get("--max-hold", max_hold_s) if args.live else None,
     )
-    return Rules(_config_rules(args.config) if args.config else (), only, overrides), hints
+    return Rules(rules, only, overrides), hints
 
 
 def _setting(pair: str) -> tuple[str, Any]:
@@ -93,14 +107,14 @@ def _setting(pair: str) -> tuple[str, Any]:
     return key, load.read_value(text)
 
 
-def _config_rules(path: Path) -> list[Rule]:
+def _read_config(path: Path) -> tuple[list[Rule], float]:
     """The inputs and the output are not needed, and their secrets may be on another machine."""
     problems: list[str] = []
-    tables = check_table(load.read_toml(path), load.CHECKS, problems).get("field", [])
+    keys = check_table(load.read_toml(path), load.CHECKS, problems)
     rules = [
         read_rule(table, problems, f"field[{i}].", streaming=False)
-        for i, table in enumerate(tables)
+        for i, table in enumerate(keys.get("field", []))
     ]
     if problems:
         raise problem_list(str(path), problems)
-    return rules
+    return rules, keys.get("max_hold", MAX_HOLD_S)

@@ -6,7 +6,7 @@ from pathlib import Path
 from edge_agent.config import brokers, values
 from edge_agent.config.values import Table, fields_of, scheme_of
 from edge_agent.formats.record import Dialect
-from edge_agent.repair.validation import Check, check_table
+from edge_agent.repair.validation import Check, boolean, check_table
 from edge_agent.transports.endpoints import Input
 
 GPSD_PORT = 2947
@@ -18,7 +18,11 @@ DIALECT_CHECKS: dict[str, Check] = {
     "timezone": values.time_zone,
     "columns": values.texts,
 }
-_MQTT_INPUT_CHECKS: dict[str, Check] = {**brokers.CHECKS, "ignore": values.topic_filters}
+_MQTT_INPUT_CHECKS: dict[str, Check] = {
+    **brokers.CHECKS,
+    "ignore": values.topic_filters,
+    "discovery": boolean,
+}
 INPUT_CHECKS: dict[str, Check] = {
     "from": values.text,
     "baud": values.whole_number(50, 12_000_000, 9600),
@@ -60,7 +64,7 @@ def _source(keys: Table, folder: Path, problems: list[str], prefix: str) -> Inpu
         if not path:
             raise ValueError(f"name the topics to read, as in {broker}/zigbee2mqtt/#")
         topics = values.topic_filter(path)
-        return Input(dialect("mqtt"), "mqtt", topics, broker=broker, ignore=keys.get("ignore", ()))
+        return Input(dialect("mqtt"), "mqtt", topics, broker=broker, **fields_of(keys, Input))
     if scheme == "gpsd":
         _, host, port, _ = brokers.split_url(url, GPSD_PORT)
         return Input(dialect("gpsd"), "gpsd", host, port)

@@ -59,6 +59,7 @@ CHECKS: dict[str, Check] = {
     "record": values.text,
     "record_mib": positive,
     "max_channels": values.whole_number(1, 1_000_000, 2000),
+    "max_hold": values.duration,
     "input": _tables("input"),
     "output": _table,
     "field": _tables("field"),

@@ -7,7 +7,7 @@ from datetime import timedelta, timezone, tzinfo
 from typing import Any
 
 from edge_agent.formats.caps import TOPIC_CHARS
-from edge_agent.repair.validation import Check, expected, suggestion
+from edge_agent.repair.validation import Check, expected, is_number, suggestion
 
 Table = Mapping[str, Any]
 
@@ -45,6 +45,12 @@ def whole_number(low: int, high: int, example: int) -> Check:
         return value
 
     return check
+
+
+def duration(value: object) -> float:
+    if not is_number(value) or value < 0:
+        raise expected("a number of seconds, 0 or more, or inf", value)
+    return value
 
 
 def topic_filter(value: object) -> str:

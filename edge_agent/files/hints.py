@@ -1,4 +1,4 @@
-"""What the user has said about how a file is written. The rest is worked out from the file."""
+"""What the user has said about how to read a file. The rest is worked out from the file."""
 
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -13,6 +13,7 @@ class Hints:
     timezone: tzinfo | None = None
     date_order: str | None = None
     decimal_mark: str | None = None
+    max_hold_s: float | None = None  # Replay it as if it were live. None for hindsight.
 
 
 class Unclear(ValueError):

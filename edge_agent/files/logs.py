@@ -116,17 +116,16 @@ class Capture(Stream):
     """From `run --record`. The command's settings lie over those that the agent ran with."""
 
     def _replay(self) -> Iterator[Result]:
-        pipeline, dialects = self._open_pipeline(self._rules), {}
+        pipeline, dialects, self.is_live = self._open_pipeline(self._rules), {}, True
         for item in read_capture(self.source.byte_lines("repairing"), self.tally.counters):
             if isinstance(item, Start):
                 yield from self._close_pipeline(pipeline)
                 rules = replace(self._rules, rules=[*item.rules, *self._rules.rules])
                 if item.reload:  # The agent kept all that it had learned.
-                    yield from pipeline.reconfigure(rules, item.max_channels)
+                    yield from pipeline.reconfigure(rules, item.max_channels, item.max_hold_s)
                 else:
-                    pipeline = self._open_pipeline(
-                        rules, learned=item.learned, max_channels=item.max_channels
-                    )
+                    caps = {"max_channels": item.max_channels, "max_hold_s": item.max_hold_s}
+                    pipeline = self._open_pipeline(rules, learned=item.learned, **caps)
                 dialects = {name: self._hinted(each) for name, each in item.dialects.items()}
                 self._encoder = Encoder(lines=True, many_inputs=len(dialects) > 1)
             else:

@@ -23,6 +23,7 @@ class Recording(ABC):
         self.source = source
         self.hints = hints
         self.times_of_day = False  # Its times have no date, and count from the first midnight.
+        self.is_live = hints.max_hold_s is not None  # It is decided without hindsight.
         self.tally = Tally(self.unit)
         self._rules = rules
 
@@ -36,7 +37,8 @@ class Recording(ABC):
 
     def _open_pipeline(self, rules: Rules, **options: Any) -> Pipeline:
         solving = partial(self.source.show, "solving")
-        return Pipeline(rules, self.tally.counters, progress=solving, **options)
+        options = {"max_hold_s": self.hints.max_hold_s, "progress": solving, **options}
+        return Pipeline(rules, self.tally.counters, **options)
 
     def _close_pipeline(self, pipeline: Pipeline) -> list[Result]:
         results = pipeline.flush()

@@ -16,6 +16,7 @@ from edge_agent.repair.guard import LARGEST
 
 FORMATS = ("json", "influx")
 TIME_DIGITS = 6
+LEAST_HELD_S = 1  # A shorter wait is not worth its bytes.
 
 _ONE_PLAIN_LINE = re.compile(rb"\{[ -~]*\}")
 
@@ -72,6 +73,10 @@ class Encoder:
         if repairs:
             described = {cell.name: self._describe(cell) for cell in repairs}
             qc += f',"{"would_repair" if self.observe else "repairs"}":{to_json(described)}'
+        if suspects := result.suspects:
+            qc += f',"suspect":{to_json(suspects)}'
+        if result.held_s >= LEAST_HELD_S:
+            qc += f',"held":{round(result.held_s, 1)}'
         if flags := result.flags:
             qc += f',"flags":{to_json(flags)}'
         if self.lines and (self.many_inputs or result.record.arrival.topic):
@@ -98,6 +103,8 @@ class Encoder:
                     fields[f"{name}_lat"], fields[f"{name}_lon"] = value
                 else:
                     fields[name] = value
+        fields |= {f"qc_{name}_suspect": doubt for name, doubt in result.suspects.items()}
+        fields["qc_held"] = round(result.held_s, 1) if result.held_s >= LEAST_HELD_S else None
         fields["qc_flags"] = " ".join(result.flags) or None
         suffixes = {**(series.suffixes if series else {}), "qc_modified": "i", "qc_seq": "i"}
         key = series.key if series else influx.escape(record.topic.lstrip("#"), " ,")

@@ -8,7 +8,6 @@ from edge_agent.formats.caps import FIELDS, NAME_CHARS, NESTING
 from edge_agent.formats.reader import Reader, make_record
 from edge_agent.formats.record import Arrival, Body, Record, Unreadable
 from edge_agent.formats.timestamps import TIME_KEYS
-from edge_agent.schema.identity import device_keys as device_keys
 
 Leaf = tuple[str, Any, Any, Any]
 """A value's path, the object or list that holds it, its key there, and the value."""

@@ -1,6 +1,6 @@
 """What travels through the agent: an arrival, and the record in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, Literal, NamedTuple
@@ -88,6 +88,7 @@ class Record(NamedTuple):
     device: str = ""  # Tells apart the devices that share a topic.
     flags: tuple[Flag, ...] = ()
     series: Series | None = None
+    units: Mapping[str, str] = {}  # By field, as written after its number or in a header.
     line: int = 0  # Where it starts in a table, for the writer to find its row again.
 
     @property

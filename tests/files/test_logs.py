@@ -5,7 +5,7 @@ import signal
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from files.command import run
+from files.command import run, save
 from flow import sentence
 from rig import Rig, wait_for
 
@@ -177,3 +177,25 @@ def test_a_capture_replays_the_live_decisions_across_a_reload_and_a_restart(tmp_
         each["qc"]["repairs"]["temperature"]["raw"] for each in replayed if each["qc"]["modified"]
     ]
     assert (raws.count(23), raws.count(55.5)) == (2, 1)
+
+
+SLOW_SPIKE = [
+    {"time": START.timestamp() + 600 * n, "distance": 90 if n == 30 else 20 + n % 2 / 10}
+    for n in range(40)
+]
+
+
+@pytest.mark.parametrize("config", [None, "max_hold = 0"])
+def test_live_has_no_hindsight_and_says_what_it_doubts(clean, tmp_path, config):
+    flags = ["-c", save(tmp_path, config, "config.toml")] if config else []
+
+    message = clean(SLOW_SPIKE, "--live", *flags).messages[30]
+
+    assert (message["distance"], message["qc"]["suspect"]) == (90, {"distance": "unconfirmed"})
+    assert clean(SLOW_SPIKE, *flags).messages[30]["distance"] < 21
+
+
+def test_a_message_that_waited_says_for_how_long(clean):
+    qc = clean(SLOW_SPIKE, "--live", "--max-hold", "inf").messages[30]["qc"]
+
+    assert qc["modified"] == 1 and qc["held"] >= 600
