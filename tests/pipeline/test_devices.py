@@ -134,7 +134,7 @@ def test_the_idlest_device_is_evicted_and_its_held_reading_is_not_lost():
     flow = Flow(pipeline={"max_channels": 3})
     out = flow.send(*SPIKY[:21], topic="idle")
     for n in range(9):
-        out += flow.send(n, topic=f"busy/{n}", every=0.1)
+        out += flow.send(n + 0.5, topic=f"busy/{n}", every=0.1)
 
     assert len(out) == 30
     assert (len(list(flow.pipeline.fields())), flow.counters.evicted) == (3, 7)
