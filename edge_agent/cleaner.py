@@ -8,7 +8,7 @@ from typing import Any
 from edge_agent.methods import open_channel
 from edge_agent.repair.decision import Decision
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.settings import make_settings
+from edge_agent.schema.settings import stated_settings
 
 Value = float | Sequence[float]
 
@@ -28,6 +28,8 @@ class Reading:
 class Cleaner:
     """Repairs one field in constant memory. A bad setting raises ValueError.
 
+    The `kind` is that of the `quantity` or `unit`, if one is given, and otherwise `smooth`.
+
     >>> cleaner = Cleaner()
     >>> values = [20.0, 20.1, 20.1, 85.0, 20.3, 20.4]
     >>> readings = [r for time, value in enumerate(values) for r in cleaner.push(time, value)]
@@ -35,8 +37,8 @@ class Cleaner:
     [20.0, 20.1, 20.1, 20.2, 20.3, 20.4]
     """
 
-    def __init__(self, kind: str = "smooth", **settings: Any) -> None:
-        self._channel = open_channel(make_settings({"kind": kind, **settings}))
+    def __init__(self, kind: str | None = None, **settings: Any) -> None:
+        self._channel = open_channel(stated_settings({"kind": kind, **settings}))
         self._is_position = kind == "position"
 
     def push(self, time: float, value: Value, *, error_range: float | None = None) -> list[Reading]:

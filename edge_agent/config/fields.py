@@ -5,6 +5,7 @@ from edge_agent.config.values import Table
 from edge_agent.pipeline import Rule
 from edge_agent.repair import settings
 from edge_agent.repair.validation import Check, check_table
+from edge_agent.schema.settings import check_settings
 
 SELECTOR_CHECKS: dict[str, Check] = dict.fromkeys(("match", "topic", "device"), values.text)
 
@@ -15,4 +16,4 @@ def read_rule(table: Table, problems: list[str], prefix: str, *, streaming: bool
     stated = {key: value for key, value in table.items() if key in settings.CHECKS}
     if "match" not in table and not table.keys() & {"topic", "device"}:
         problems.append(f'{prefix}match: missing; give a field name, or "*" for all')
-    return Rule(settings.check_settings(stated, problems, prefix, streaming=streaming), **selectors)
+    return Rule(check_settings(stated, problems, prefix, streaming=streaming), **selectors)

@@ -1,5 +1,6 @@
 """The settings of one field. The library, the config file and `--set` all pass through here."""
 
+import importlib.util
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from edge_agent.repair.validation import (
 
 KINDS = ("smooth", "switching", "counter", "angle", "position", "pass")
 STREAMING_METHODS = ("auto", "local", "ig", "scroll-ug", "scroll-dp", "scroll-dpc")
+POSITION_ONLY = ("parked", "min_satellites", "max_hdop", "dead_reckoning")
 FILE_METHODS = ("global", "dp", "dpc", "ug", "adaptive-dp", "adaptive-dpc", "adaptive-ug")
 
 
@@ -42,6 +44,13 @@ class Settings:
     max_lateness: float = 0.0
     forgetting: float = 0.001  # β, at the value that follows drift in the paper's figure 33.
     skip_consistent: bool = False
+    parked: float | None = None  # A radius in metres.
+    min_satellites: int | None = None
+    max_hdop: float | None = None
+    dead_reckoning: bool = False  # Whether a receiver's estimates count as fixes.
+    quantity: str = ""  # Its name in the catalogue.
+    unit: str = ""
+    name: str = ""  # For people to read.
     physics: Physics | None = None  # From the field's quantity; users do not write it.
 
     @property
@@ -86,6 +95,18 @@ def _forgetting(value: Any) -> float:
     return value
 
 
+def _satellites(value: Any) -> int:
+    if type(value) is not int or value < 0:
+        raise expected("a whole number such as 4", value)
+    return value
+
+
+def _label(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise expected("some text in quotes", value)
+    return value.strip()
+
+
 CHECKS: dict[str, Check] = {
     "kind": one_of(*KINDS),
     "method": one_of(*STREAMING_METHODS, *FILE_METHODS),
@@ -101,6 +122,13 @@ CHECKS: dict[str, Check] = {
     "max_lateness": not_negative,
     "forgetting": _forgetting,
     "skip_consistent": boolean,
+    "parked": positive,
+    "min_satellites": _satellites,
+    "max_hdop": positive,
+    "dead_reckoning": boolean,
+    "quantity": _label,
+    "unit": _label,
+    "name": _label,
 }
 
 
@@ -115,18 +143,29 @@ def check_settings(
             f'{prefix}method: "{method}" needs a whole recording; '
             f"on a stream choose from {', '.join(STREAMING_METHODS)}"
         )
+    if method not in ("auto", "local", "ig") and not importlib.util.find_spec("numpy"):
+        problems.append(
+            f'{prefix}method: "{method}" needs numpy; '
+            "run `sudo apt install python3-numpy`, or `pip install numpy`"
+        )
     if kind in ("position", "angle") and method != "auto":
         problems.append(f'{prefix}method: "{method}" works on a line; kind "{kind}" needs "auto"')
     if kind == "position":
         problems += [
             f"{prefix}{key}: does not apply to a position"
-            for key in ("range", "invalid")
+            for key in ("range", "invalid", "quantity", "unit")
             if key in passed
         ]
         problems += [
             f"{prefix}{key}: for a position, give one number, in metres"
             for key in ("speed", "acceleration")
             if key in passed and passed[key].low != -passed[key].high
+        ]
+    elif kind:
+        problems += [
+            f'{prefix}{key}: applies only to a position, not to kind "{kind}"'
+            for key in POSITION_ONLY
+            if key in passed
         ]
     return passed
 

@@ -1,104 +1,174 @@
-"""What a field's name says about it: its kind, and a range that no true reading leaves.
+"""Looks a field's name up in the catalogue of quantities.
 
-A name is cut into words, so `temperature_C`, `DS18B20.Temperature` and `outdoorTemp` all hold a
-temperature. As in English, the last word that is known decides: `battery_temperature` is a
+A name is cut into words, so `temperature_C`, `DS18B20.Temperature` and `outdoortemp` all hold a
+temperature. As in English, the last phrase that is known decides: `battery_temperature` is a
 temperature, and `temperature_sensor_battery` is not. A qualifier decides wherever it stands.
 """
 
-import math
 import re
+from collections.abc import Iterator
 from functools import lru_cache
-from operator import itemgetter
+from itertools import product
 from typing import NamedTuple
 
-from edge_agent.repair.constraints import ANYTHING, Interval
+from edge_agent.schema import quantities as table
+from edge_agent.schema.quantities import QUANTITIES, Quantity
+from edge_agent.schema.units import unit_in
+
+Words = tuple[str, ...]
 
 
 class Meaning(NamedTuple):
     kind: str
-    range: Interval = ANYTHING
-    invalid: frozenset[float] = frozenset()
+    quantity: Quantity | None = None
+    unit: str = ""
+    what: str = ""  # What it is, if not a plain reading of the quantity.
 
 
-PASS = Meaning("pass")
-SMOOTH = Meaning("smooth")
-SWITCHING = Meaning("switching")
-NOT_NEGATIVE = Interval(0, math.inf)
-# Wide enough for kilns, Fahrenheit and kelvin. The codes are an unplugged DS18B20 in °C and °F,
-# and the largest signed and unsigned 16-bit hundredths.
-TEMPERATURE = Meaning("smooth", Interval(-273.15, 3000), frozenset((-127, -196.6, 327.67, 655.35)))
-HUMIDITY = Meaning("smooth", Interval(0, 110))  # A wet sensor reads a little over 100 %.
-COUNTER = Meaning("counter")
-_METERED = "rain|water|gas|volume|consumption|usage|returned|act|import|export|pulses"
+DIAGNOSTIC = Meaning("pass", what="a diagnostic")
+LABEL = Meaning("pass", what="a code")
+SETTING = Meaning("pass", what="a setting")
+AMOUNT = "perhaps an amount for each interval"
+DERIVED = "a derived figure"
 
-# Words that make a quantity a setting, or a figure drawn from it. The first row that matches wins.
-_QUALIFIERS = (
-    (
-        "calibration|offset|correction|precision|threshold|limit|sensitivity|alarm|colou?r|set"
-        "|command|cmnd|price|cost|tariff|yesterday|trend",
-        PASS,
-    ),
-    ("setpoint|target|setting|min|max|peak|rate|gust|delta|change|per|net|remaining", SWITCHING),
-)
-# Of two rows that end on the same word, the earlier wins.
-_QUANTITIES = (
-    ("wind (dir|direction|deg|bearing)|winddir|heading|bearing|azimuth|compass", Meaning("angle")),
-    ("temp|temperatur[ea]?|temp[cf]|t [cf]|dew ?point|celsius|fahrenheit", TEMPERATURE),
-    ("wind ?chill|heat ?index", TEMPERATURE),
-    ("hum|humi|humid|humidity|rh", HUMIDITY),
-    ("pressure|press|baro|barometer|hpa|moisture|ph|distance|depth", SMOOTH),
-    ("(water|tank|fuel|oil) level", SMOOTH),
-    ("e?co 2", Meaning("smooth", NOT_NEGATIVE)),
-    ("(apparent|reactive) energy", SWITCHING),  # These may run both ways.
-    ("k?wh|a?energy|odometer|counter|^today$|^total$|^rain (mm|in)$", COUNTER),
-    (f"total ({_METERED})|({_METERED}) total", COUNTER),
-    ("a?power|watts?|voltage|volts?|current|amps?|freq|frequency|pf|flow|rpm|weight", SWITCHING),
-    ("lux|illuminance|light|uvi?|pm|t?voc", Meaning("switching", NOT_NEGATIVE)),
-    ("wind|windspeed|speed|vel|alt|altitude|elevation", SWITCHING),
-    ("rain|rainfall|precipitation", SWITCHING),  # Often the amount since the last report.
-    (  # Identifiers, diagnostics and buttons.
-        "id|unit|mode|status|ok|low|interval|timeout|duration|delay|time|timestamp|ts|tst|date"
-        "|datetime|epoch|uptime|millis|seq|version|linkquality|lqi|rssi|snr|signal|bat|batt|battery"
-        "|period|brightness|dimmer|pos|position|button|action|relay|input|motion|occupancy|contact"
-        "|count|person|people|move|moving|still|satellites|sats|[hvp]dop|accuracy|course|track|cog"
-        "|lat|latitude|lon|lng|longitude|^(year|month|day|hour|minute|second)$",
-        PASS,
-    ),
-)
-_QUALIFYING, _NAMING = (
-    [(re.compile(rf"\b(?:{words})\b"), meaning) for words, meaning in table]
-    for table in (_QUALIFIERS, _QUANTITIES)
-)
-_WORD = re.compile(r"kWh|hPa|pH\b|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_BETWEEN_PARTS = re.compile(r"[./](?![^(\[]{0,16}[)\]])")  # But not in a unit: "Wind (km/h)".
-# Parts that say nothing themselves, and leave the meaning to the part before.
-_PLAIN = re.compile(r"(value|val|state|reading|raw|mean|avg)?( ?\d+)?")
-
+LONGEST_PHRASE = 3
+LONGEST_COMPOUND = 32  # Letters. A longer word is a key or a hash.
+_WORD = re.compile(r"kWh|hPa|pH(?![a-z])|SoC|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[%µ²³]")
+# Not in a number, as in "PM2.5", or in a unit, as in "Wind (km/h)".
+_BETWEEN_PARTS = re.compile(r"(?:/|(?<!\d)\.|\.(?!\d))(?![^(\[]{0,16}[)\]])")
+_LATITUDE = re.compile(r"(|.*[\W_]|gps)(latitude|lat)(|[\W_].*)")
 _LONGITUDES = {"lat": ("lon", "lng", "long"), "latitude": ("longitude",)}
 
 
-@lru_cache(maxsize=1024)
+def _phrases(names: str) -> Iterator[str]:
+    """
+    >>> list(_phrases("wind dir/angle, gust?"))
+    ['wind dir', 'wind angle', 'gust?']
+    """
+    for phrase in names.split(", "):
+        yield from map(" ".join, product(*(slot.split("/") for slot in phrase.split())))
+
+
+_ROWS = (
+    *((row.names, Meaning(row.kind, row)) for row in QUANTITIES.values()),
+    (table.DIAGNOSTICS, DIAGNOSTIC),
+    (table.LABELS, LABEL),
+)
+_ROW_OF = {phrase: at for at, (names, _) in enumerate(_ROWS) for phrase in _phrases(names)}
+_SETTINGS, _EXTREMES, _RATES, _TOTALS, _PLAIN, _OTHER_WORDS = (
+    frozenset(_phrases(names))
+    for names in (
+        *(table.SETTINGS, table.EXTREMES, table.RATES),
+        *(table.TOTALS, table.PLAIN, table.OTHER_WORDS),
+    )
+)
+_VOCABULARY = _OTHER_WORDS | {
+    word
+    for phrase in (*_ROW_OF, *_SETTINGS, *_EXTREMES, *_RATES, *_TOTALS, *_PLAIN)
+    for word in phrase.rstrip("?").split()
+    if len(word) > 2
+}
+
+
 def meaning_of(name: str, context: str = "") -> Meaning | None:
-    """What a field is, or None if its name is unknown. `context` is its topic or measurement.
+    """What a field is, if its name is one that sensors report. `context` is its topic.
 
     >>> meaning_of("ENERGY.Total").kind, meaning_of("ENERGY.Power").kind
     ('counter', 'switching')
     >>> meaning_of("value", "node1/sensor/temperature/state").kind
     'smooth'
+    >>> meaning_of("Error") is None  # Any text may say "Error: 5".
+    True
     """
+    meaning = look_up(name, context)
+    return None if meaning is LABEL else meaning
+
+
+@lru_cache(maxsize=1024)
+def look_up(name: str, context: str = "") -> Meaning | None:
+    """What a field is, or None if its name is unknown."""
+    if not _SETTINGS.isdisjoint(phrase for phrase, _ in _runs(words_of(name))):
+        return SETTING
+    plain: Words = ()
     for part in reversed(_BETWEEN_PARTS.split(f"{context}/{name}")):
-        words = " ".join(_WORD.findall(part)).lower()
-        if not _PLAIN.fullmatch(words):
-            return _look_up(words)
-    return None
+        words = words_of(part)
+        if not all(word in _PLAIN or word.isdigit() for word in words):
+            return _read(words + plain) or _bare_total(plain or words)
+        plain = words + plain
+    return _bare_total(plain)
 
 
-def _look_up(words: str) -> Meaning | None:
-    for pattern, meaning in _QUALIFYING:
-        if pattern.search(words):
-            return meaning
-    found = [(m.end(), meaning) for pattern, meaning in _NAMING for m in pattern.finditer(words)]
-    return max(found, key=itemgetter(0))[1] if found else None
+def words_of(name: str) -> Words:
+    """
+    >>> words_of("outdoorTemp_C"), words_of("pvenergytotal"), words_of("attempts")
+    (('outdoor', 'temp', 'c'), ('pv', 'energy', 'total'), ('attempts',))
+    """
+    words = map(str.lower, _WORD.findall(name))
+    return tuple(piece for word in words for piece in _pieces(word) or (word,))
+
+
+def _pieces(word: str) -> Words:
+    """The known words that make up all of this one, if there are such."""
+    if word in _VOCABULARY or not 4 < len(word) <= LONGEST_COMPOUND:
+        return (word,)
+    cuts: dict[int, Words] = {0: ()}
+    for end in range(1, len(word) + 1):
+        for start in cuts:
+            if word[start:end] in _VOCABULARY:
+                cuts[end] = (*cuts[start], word[start:end])
+                break
+    return cuts.get(len(word), ())
+
+
+def _runs(words: Words) -> Iterator[tuple[str, int]]:
+    """Each phrase and where it ends: the last first, and of those the longest."""
+    for end in range(len(words), 0, -1):
+        for start in range(max(0, end - LONGEST_PHRASE), end):
+            yield " ".join(words[start:end]), end
+
+
+def _read(words: Words) -> Meaning | None:
+    runs = list(_runs(words))
+    if not _SETTINGS.isdisjoint(phrase for phrase, _ in runs):
+        return SETTING
+    sure = [(_ROW_OF[phrase], phrase, end) for phrase, end in runs if phrase in _ROW_OF]
+    unsure = [(_ROW_OF[f"{each}?"], each, end) for each, end in runs if f"{each}?" in _ROW_OF]
+    if not (sure or unsure):
+        is_derived = not (_EXTREMES | _RATES).isdisjoint(words)
+        return Meaning("switching", what=DERIVED) if is_derived else None
+    row, phrase, end = sure[0] if sure else min(unsure)
+    meaning = _ROWS[row][1]
+    if not (quantity := meaning.quantity):
+        return meaning
+    others = set(words) - set(phrase.split())
+    if others & _RATES:
+        return Meaning("switching", what=DERIVED)
+    unit = _unit_at_end(quantity, words[end - 1 :])
+    if others & _EXTREMES and quantity.kind != "angle":
+        return Meaning("switching", quantity, unit, DERIVED)
+    if quantity.may_be_amount and not others & _TOTALS:
+        return Meaning("switching", quantity, unit, AMOUNT)
+    return Meaning(quantity.kind, quantity, unit)
+
+
+def _unit_at_end(quantity: Quantity, words: Words) -> str:
+    for start in range(max(0, len(words) - 4), len(words)):
+        text = "".join(words[start:])
+        # As a rule, `level_in` is indoors or at the inlet, and `temp_k` a type of thermocouple.
+        is_unit = text not in ("in", "k") or quantity.name == "rain"
+        if is_unit and (unit := unit_in(quantity.units, text)):
+            return unit
+    return ""
+
+
+def _bare_total(words: Words) -> Meaning | None:
+    """Such as `Total_in`, which does not say of what."""
+    named = {word for word in words if not word.isdigit()} - {"in", "out", "import", "export"}
+    return Meaning("counter") if named & _TOTALS and named <= _PLAIN else None
+
+
+def is_latitude(key: str) -> bool:
+    return bool(_LATITUDE.fullmatch(key.lower()))
 
 
 def longitude_key(key: str, siblings: dict[str, object]) -> str | None:
@@ -107,7 +177,7 @@ def longitude_key(key: str, siblings: dict[str, object]) -> str | None:
     >>> longitude_key("gps_lat", {"gps_lat": 51.5, "gps_lng": 0.0})
     'gps_lng'
     """
-    match = re.fullmatch(r"(|.*[\W_]|gps)(latitude|lat)(|[\W_].*)", key.lower())
+    match = _LATITUDE.fullmatch(key.lower())
     if not match:
         return None
     wanted = {f"{match[1]}{word}{match[3]}" for word in _LONGITUDES[match[2]]}

@@ -1,62 +1,62 @@
-"""Tells when a field is not what its name says, so that a guess never ruins good data for long."""
+"""Watches a field whose description is a guess, and tells when its readings show a better one."""
 
-from typing import Protocol
-
-from edge_agent.repair.constraints import ANYTHING, Interval
-from edge_agent.repair.settings import Settings
+from edge_agent.repair.constraints import ANYTHING
 from edge_agent.repair.validation import is_number
+from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.spec import FieldSpec
 
-# An error code repeats. This many different impossible values, and no possible one before them,
-# mean another unit: hundredths of a degree, say, or a raw ADC count.
+# This many different impossible values that are no error codes, with no possible one between
+# them, mean another unit: hundredths of a degree, say, or a raw ADC count.
 OTHER_UNIT = 3
 # Falls, less half the rises. Amounts per interval fall as often as they rise, and even a meter read
 # by a camera falls far less. A field that has long counted up needs more evidence against it.
 NEW_FALLS, OLD_FALLS = 2.5, 12
 NEW_CHANGES = 40
+TOTAL_RISES = 10  # With no fall between them. Not even a storm's amounts do that.
+SMALL_STEPS = 3  # A measurement moves to neighbouring values, and a code does not.
+SMALL_STEP, LARGEST_SMALL_STEP = 0.1, 50  # As a share of the value, and outright.
+FIRST_READINGS = 10  # A field that is not at a usual level by then measures something else.
 
 
-class SchemaCheck(Protocol):
-    finding: str  # Follows the field's name in the log.
+class SchemaCheck:
+    finding = ""  # Follows the field's name in the log, if the name has proved misleading.
+    shown_kind = ""  # What the readings have then shown the field to be.
+    needs_lon = False
+    __slots__ = ()
 
-    def is_failed_by(self, value: float) -> bool:
-        """Take the next value. True once the name has proved misleading."""
+    def overturns(self, value: float, lon: float | None) -> bool:
+        """Take the next value, and its longitude if any. True if it needs describing again."""
+        return True
 
 
-class OtherUnit:
+class OtherUnit(SchemaCheck):
+    """Its readings start outside the range, or walk out of it as hundredths of a degree do."""
+
     finding = "is not in its usual unit; ignoring its range"
-    __slots__ = ("_settings", "_strays")
+    __slots__ = ("_high", "_last", "_low", "_spec", "_strays")
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._strays: set[float] | None = set()
+    def __init__(self, spec: FieldSpec) -> None:
+        self._spec, (self._low, self._high) = spec, spec.settings.range
+        self._last: float | None = None
+        self._strays: tuple[float, ...] = ()
 
-    def is_failed_by(self, value: float) -> bool:
-        if self._strays is None:
+    def overturns(self, value: float, lon: float | None) -> bool:
+        if value in self._spec.settings.invalid:
             return False
-        low, high = self._settings.range
-        if low <= value <= high and value not in self._settings.invalid:
-            self._strays = None
+        if self._low <= value <= self._high:
+            self._last, self._strays = value if value or self._last is not None else None, ()
             return False
-        if is_number(value):
-            self._strays.add(value)
+        if value in self._strays or not is_number(value) or is_code(value):
+            return False
+        if self._last is not None:
+            if self._spec.unit or abs(value - self._last) > SMALL_STEP * abs(self._last):
+                return False
+            self._last = value
+        self._strays += (value,)
         return len(self._strays) >= OTHER_UNIT
 
 
-class ScaledLatitude:
-    """Such as degrees times ten million. Zero is how these too say that there is no fix."""
-
-    finding = "is not in degrees; passing it untouched"
-    __slots__ = ("_unit",)
-
-    def __init__(self) -> None:
-        self._unit = OtherUnit(Settings(range=Interval(-90, 90)))
-
-    def is_failed_by(self, value: float) -> bool:
-        return bool(value) and self._unit.is_failed_by(value)
-
-
-class NoTotal:
+class NoTotal(SchemaCheck):
     """Energy may be an amount per interval, or a battery's charge. False dips mostly repeat."""
 
     finding = "keeps falling, so it is no counter"
@@ -67,7 +67,7 @@ class NoTotal:
         self._fell_to = self._falls = 0.0
         self._changes = 0 if is_new else NEW_CHANGES
 
-    def is_failed_by(self, value: float) -> bool:
+    def overturns(self, value: float, lon: float | None) -> bool:
         last, self._last = self._last, value
         if last is None or value == last:
             return False
@@ -79,12 +79,106 @@ class NoTotal:
         return self._falls >= (NEW_FALLS if self._changes <= NEW_CHANGES else OLD_FALLS)
 
 
-def check_for(spec: FieldSpec, *, is_new: bool) -> SchemaCheck | None:
-    """What could show a guess from the name to be wrong. The user's word is never checked."""
+class OnlyRises(SchemaCheck):
+    shown_kind = "counter"
+    __slots__ = ("_last", "_rises")
+
+    def __init__(self) -> None:
+        self._last, self._rises = 0.0, 0
+
+    def overturns(self, value: float, lon: float | None) -> bool:
+        last, self._last = self._last, value
+        self._rises = self._rises + (value > last) if value >= last else 0
+        return self._rises >= TOTAL_RISES
+
+
+class MovesLikeAMeasurement(SchemaCheck):
+    """It has decimals, or takes small steps. Single digits are as likely modes or levels."""
+
+    shown_kind = "smooth"
+    __slots__ = ("_last", "_steps")
+
+    def __init__(self) -> None:
+        self._last, self._steps = 0.0, 0
+
+    def overturns(self, value: float, lon: float | None) -> bool:
+        if not is_number(value):
+            return False
+        last, self._last = self._last, value
+        self._steps += 0 < abs(value - last) <= min(SMALL_STEP * abs(value), LARGEST_SMALL_STEP)
+        return self._steps >= SMALL_STEPS or type(value) is float
+
+
+class UsualLevel(SchemaCheck):
+    """Its first reading, which may have been false, was not where its physical limits hold."""
+
+    __slots__ = ("_left", "_spec")
+
+    def __init__(self, spec: FieldSpec) -> None:
+        self._spec, self._left = spec, FIRST_READINGS
+
+    def overturns(self, value: float, lon: float | None) -> bool:
+        if not self._left or not is_number(value):
+            return False
+        self._left -= not is_code(value)
+        return bool(QUANTITIES[self._spec.quantity].physics_in(self._spec.unit, value))
+
+
+class InDegrees(SchemaCheck):
+    """Whole numbers prove nothing: in any unit, 0 and -1 say that there is no fix."""
+
+    needs_lon = True
+    __slots__ = ()
+
+    def overturns(self, value: float, lon: float | None) -> bool:
+        return lon is not None and in_degrees(value, lon) and bool(value % 1 or lon % 1)
+
+
+class NotInDegrees(SchemaCheck):
+    """Watches a position until its first true fix."""
+
+    needs_lon = True
+
+    def overturns(self, value: float, lon: float | None) -> bool:
+        if lon is None:
+            return False
+        self.needs_lon = not InDegrees().overturns(value, lon)
+        return is_scaled(value, lon)
+
+
+def in_degrees(lat: float, lon: float) -> bool:
+    return abs(lat) <= 90 and abs(lon) <= 180
+
+
+def is_scaled(lat: float, lon: float) -> bool:
+    """Such as degrees times ten million. A receiver with no fix sends one code twice, or AIS's."""
+    is_no_fix = lat == lon or (lat, lon) == (91, 181) or not (is_number(lat) and is_number(lon))
+    return not (in_degrees(lat, lon) or is_no_fix)
+
+
+def checks_for(spec: FieldSpec, *, is_new: bool) -> tuple[SchemaCheck, ...]:
+    """What could show a guess to be wrong. The user's word is never checked."""
+    guessed = {key for key, origin in spec.origins.items() if origin in ("name", "discovery")}
+    is_declared = spec.source and spec.source.state_class == "total_increasing"
+    checks: list[SchemaCheck] = []
+    if spec.awaits:
+        checks.append(
+            UsualLevel(spec) if spec.awaits == "usual_level" else _AWAITING[spec.awaits]()
+        )
     if spec.kind == "position":
-        return ScaledLatitude()
-    if spec.kind == "counter" and spec.origins["kind"] == "name":
-        return NoTotal(is_new=is_new)
-    if spec.settings.range != ANYTHING and spec.origins["range"] == "name":
-        return OtherUnit(spec.settings)
-    return None
+        checks.append(NotInDegrees())
+    elif spec.kind == "counter" and "kind" in guessed and not is_declared:
+        checks.append(NoTotal(is_new=is_new))
+    elif spec.settings.range != ANYTHING and "range" in guessed:
+        checks.append(OtherUnit(spec))
+    return tuple(checks)
+
+
+_AWAITING = {"degrees": InDegrees, "measurement": MovesLikeAMeasurement, "total": OnlyRises}
+
+
+def is_code(value: float) -> bool:
+    """Zero, -1, all nines, or the limit of 16 or 32 bits, wherever the decimal point stands."""
+    digits = f"{abs(value):.10g}".replace(".", "").strip("0")
+    limits = ("32767", "32768", "65535", "2147483647", "2147483648", "4294967295")
+    return value in (0, -1) or digits in limits or (len(digits) > 2 and set(digits) == {"9"})

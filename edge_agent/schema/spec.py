@@ -10,8 +10,26 @@ from edge_agent.repair.settings import Settings
 FieldKey = tuple[str, str, str]
 """Topic, device and field name."""
 
-Origin = Literal["config", "name", "readings"]
-"""Where a setting came from. The readings can only overrule the name."""
+Origin = Literal["config", "discovery", "name", "readings"]
+"""Where a setting came from. The readings can overrule a guess, but never the user."""
+
+Role = Literal["reading", "diagnostic", "setting", "text"]
+
+Awaited = Literal["", "degrees", "measurement", "total", "usual_level"]
+"""What the readings have yet to show, before a field is treated more strictly."""
+
+
+class Entity(NamedTuple):
+    """What a device has announced to Home Assistant about one of its fields."""
+
+    config_topic: str
+    role: Role
+    device_class: str = ""
+    state_class: str = ""
+    unit: str = ""
+    name: str = ""
+    unique_id: str = ""
+    device_name: str = ""
 
 
 class Sighting(NamedTuple):
@@ -25,19 +43,44 @@ class Sighting(NamedTuple):
     body: Mapping[str, Any] = {}
     is_position: bool = False
     is_time: bool = False
+    unit: str = ""  # As the record states it.
+    value: float | None = None
+    entity: Entity | None = None
+    shown_kind: str = ""  # What earlier readings have shown it to be.
 
 
 @dataclass(frozen=True, slots=True)
 class FieldSpec:
     name: str
     settings: Settings
-    origins: Mapping[str, Origin] = field(default_factory=dict)  # By the setting's name.
+    origins: Mapping[str, Origin] = field(default_factory=dict)  # Of kind, range and all stated.
     unit: str = ""  # Only where it is known for certain.
-    device_class: str = ""  # Home Assistant's.
+    scale: float | None = None  # Of that unit in the quantity's base unit, such as W or kWh.
+    device_class: str = ""  # Home Assistant's, only where it would accept the unit and the kind.
+    source: Entity | None = None
+    why: str = ""  # Such as "by its name".
+    awaits: Awaited = ""
 
     @property
     def kind(self) -> str:
         return self.settings.kind
+
+    @property
+    def quantity(self) -> str:
+        return self.settings.quantity
+
+    @property
+    def display_name(self) -> str:
+        return self.settings.name or (self.source and self.source.name) or self.name
+
+    @property
+    def state_class(self) -> str:
+        """Home Assistant's. An angle has none: as a measurement, 359 and 1 would average 180."""
+        if self.source and self.source.state_class and self.origins.get("kind") == "discovery":
+            return self.source.state_class
+        if self.kind in ("angle", "position"):
+            return ""
+        return "total_increasing" if self.kind == "counter" else "measurement"
 
     @property
     def is_repaired(self) -> bool:
@@ -46,11 +89,11 @@ class FieldSpec:
         return settings.kind != "pass" or settings.range != ANYTHING or bool(settings.invalid)
 
     def __str__(self) -> str:
-        if not self.is_repaired:
-            return f"{self.name} passes untouched"
         settings, text = self.settings, f"{self.name} is {self.kind}"
+        if not self.is_repaired:
+            text = f"{self.name} passes untouched"
         if settings.method != "auto":
             text += f", repaired by {settings.method}"
         if settings.range != ANYTHING:
             text += f", from {settings.range.low:g} to {settings.range.high:g}"
-        return text
+        return f"{text} ({self.why})" if self.why else text

@@ -1,43 +1,70 @@
-"""The units that a field's name or format states."""
+"""Units, in families. Each gives the size of a unit in its family's first, which is the base.
+
+The symbols are Home Assistant's. Values are never converted: units only scale the limits.
+"""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 
-from edge_agent.schema.spec import Sighting
+Family = Mapping[str, float]
 
-# A wrong unit would be converted and kept in Home Assistant's statistics, so a field gets one only
-# where its name or its format states it. Each row is a name's pattern, a device class and a unit.
-_NAMED_UNITS = (
-    (r"(temp|temperature|dew_?point)(\.t|_)?c", "temperature", "°C"),
-    (r"(temp|temperature|dew_?point)(\.t|_)?f", "temperature", "°F"),
-    (r"humidity", "humidity", "%"),
-    (r"pressure_hpa", "pressure", "hPa"),
-    (r"pressure_kpa", "pressure", "kPa"),
-    (r"rain_mm", "precipitation", "mm"),
-    (r"wind_\w+_km_h", "wind_speed", "km/h"),
-    (r"wind_\w+_m_s", "wind_speed", "m/s"),
-    (r"power_w", "power", "W"),
-    (r"energy_kwh", "energy", "kWh"),
-)
-_FIX_UNITS = {"speed": ("speed", "m/s"), "alt": ("distance", "m")}
-_TASMOTA_UNITS = {
-    "ENERGY.Total": ("energy", "kWh"),
-    "ENERGY.Today": ("energy", "kWh"),
-    "ENERGY.Power": ("power", "W"),
-    "ENERGY.Voltage": ("voltage", "V"),
-    "ENERGY.Current": ("current", "A"),
+# fmt: off
+TEMPERATURE = {"°C": 1, "°F": 5 / 9, "K": 1}
+PRESSURE = {"hPa": 1, "Pa": 0.01, "kPa": 10, "mbar": 1, "cbar": 10, "bar": 1000,
+            "mmHg": 1.33322, "inHg": 33.8639, "psi": 68.9476}
+PERCENT = {"%": 1}
+PARTS = {"ppm": 1, "ppb": 0.001}
+DENSITY = {"µg/m³": 1, "mg/m³": 1e3, "g/m³": 1e6}
+LENGTH = {"m": 1, "mm": 0.001, "cm": 0.01, "km": 1000, "in": 0.0254, "ft": 0.3048, "mi": 1609.344}
+RAINFALL = {"mm": 1, "cm": 10, "in": 25.4}
+RAIN_RATE = {"mm/h": 1, "in/h": 25.4, "mm/d": 1 / 24, "in/d": 25.4 / 24}
+SPEED = {"m/s": 1, "km/h": 1 / 3.6, "mph": 0.44704, "kn": 0.514444, "ft/s": 0.3048}
+VOLUME = {"m³": 1, "L": 0.001, "gal": 0.00378541, "ft³": 0.0283168, "CCF": 2.83168}
+FLOW = {"L/min": 1, "L/s": 60, "L/h": 1 / 60, "m³/h": 1000 / 60, "gal/min": 3.78541}
+MASS = {"kg": 1, "g": 0.001, "lb": 0.453592, "oz": 0.0283495}
+VOLTAGE = {"V": 1, "mV": 0.001, "kV": 1000}
+CURRENT = {"A": 1, "mA": 0.001}
+POWER = {"W": 1, "kW": 1000, "mW": 0.001, "MW": 1e6}
+ENERGY = {"kWh": 1, "Wh": 0.001, "MWh": 1000, "mWh": 1e-6, "MJ": 1 / 3.6, "GJ": 1000 / 3.6}
+FREQUENCY = {"Hz": 1, "kHz": 1e3, "MHz": 1e6}
+CONDUCTIVITY = {"µS/cm": 1, "mS/cm": 1000, "S/cm": 1e6}
+
+_ZEROS = {"°F": 32, "K": 273.15}  # What each reads at 0 °C.
+_SPELLINGS = {
+    "°C": "degc celsius ℃", "°F": "degf fahrenheit ℉", "K": "kelvin", "°": "deg degrees",
+    "%": "pct percent percentage %rh", "mbar": "mb", "lx": "lux", "lb": "lbs",
+    "in": "inch inches", "ft": "feet", "m": "metres meters", "mm/h": "mmph mmhr", "in/h": "inhr",
+    "km/h": "kph kmph", "m/s": "mps", "mph": "mih", "kn": "kt kts knots",
+    "L": "litres liters", "gal": "gallons", "L/min": "lpm",
+    "V": "volt volts", "A": "amp amps", "W": "watt watts",
 }
+# fmt: on
+_MEANT = {each: unit for unit, spellings in _SPELLINGS.items() for each in spellings.split()}
+_PLAIN_LETTERS = str.maketrans("µμ²³", "uu23")
 
 
-def stated_unit(seen: Sighting) -> tuple[str, str] | None:
-    """The device class and the unit."""
-    name = seen.name
-    if seen.form == "fix":
-        return _FIX_UNITS.get(name)
-    if name.endswith((".Temperature", ".DewPoint")) and seen.body.get("TempUnit") in ("C", "F"):
-        return "temperature", f"°{seen.body['TempUnit']}"
-    if name.endswith(".Pressure") and seen.body.get("PressureUnit") in ("hPa", "mmHg"):
-        return "pressure", seen.body["PressureUnit"]
-    for pattern, device_class, unit in _NAMED_UNITS:
-        if re.fullmatch(rf"(.*\.)?{pattern}", name, re.IGNORECASE):
-            return device_class, unit
-    return _TASMOTA_UNITS.get(name)
+def unit_in(family: Family, text: str) -> str:
+    """The unit of this family that the text spells, if any.
+
+    >>> unit_in(SPEED, "km_h"), unit_in(TEMPERATURE, "deg F"), unit_in(POWER, "mw")
+    ('km/h', '°F', '')
+    """
+    if text in family:
+        return text
+    folded = _fold(text)
+    found = [unit for unit in family if _fold(unit) == folded or _MEANT.get(folded) == unit]
+    return found[0] if len(found) == 1 and folded else ""
+
+
+@lru_cache(maxsize=256)
+def _fold(text: str) -> str:
+    return re.sub(r"[°º/_^ ]", "", text.lower().translate(_PLAIN_LETTERS))
+
+
+def from_base(family: Family, unit: str, value: float) -> float:
+    """
+    >>> from_base(TEMPERATURE, "°F", 100), from_base(PRESSURE, "Pa", 1013)
+    (212.0, 101300.0)
+    """
+    return round(value / family[unit] + _ZEROS.get(unit, 0), 6)

@@ -8,16 +8,16 @@ KINDS = {
     " pressure pressure_hPa co2 eCO2 soil_moisture water_level battery_temperature wind_chill"
     " second_floor_temperature motion_sensor_temperature",
     "switching": "power apower ENERGY.Power ENERGY.ApparentPower current voltage illuminance_lux"
-    " current_heating_setpoint target_temperature wind_avg_km_h wind_max_km_h pm25 PM2.5"
+    " wind_avg_km_h wind_max_km_h pm25 PM2.5"
     " rain_rate_mm_h speed alt energy_meter_power energy_remaining net_energy kwh_per_100km"
     " total_power power_factor weight",
-    "counter": "energy ENERGY.Total ENERGY.Today aenergy.total rain_mm kWh produced_energy"
+    "counter": "energy ENERGY.Total ENERGY.Today aenergy.total rain_today kWh produced_energy"
     " power_meter_energy total_water",
     "angle": "wind_dir_deg heading",
     "pass": "linkquality battery battery_ok id DS18B20-1.Id temperature_calibration color_temp"
     " brightness position ENERGY.Yesterday ENERGY.Period TempUnit aenergy.minute_ts tst"
-    " power_outage_memory_mode day temperature_sensor_battery",
-    None: "foo A0 attempts humble total_dissolved_solids",
+    " power_outage_memory_mode day temperature_sensor_battery current_heating_setpoint",
+    None: "foo A0 attempts humble total_eclipse",
 }
 
 

@@ -43,7 +43,7 @@ def test_every_reason_and_kind_is_explained():
 
 
 def test_the_block_gives_each_field_its_kind_and_topic(report, tmp_path):
-    lines = ['tele/plug/SENSOR {"ENERGY": {"Total": 5.5, "Power": [3, 4]}}'] * 3
+    lines = ['tele/plug/SENSOR {"ENERGY": {"Total": 5.5, "Period": [3, 4]}}'] * 3
     lines += ['owntracks/van {"lat": 48.1, "lon": 11.2, "batt": 80}'] * 3
 
     assert tables_of(report(lines), tmp_path) == [

@@ -1,0 +1,109 @@
+"""What a field is, where the user has not said: by discovery, else by its name and its sender."""
+
+from typing import NamedTuple
+
+from edge_agent.schema import senders
+from edge_agent.schema.catalogue import AMOUNT, LABEL, SETTING, Meaning, look_up
+from edge_agent.schema.quantities import QUANTITIES, Quantity
+from edge_agent.schema.spec import Awaited, Entity, Origin, Sighting
+from edge_agent.schema.units import unit_in
+
+LARGEST_AMOUNT = 5  # More millimetres of rain than this seldom fall between two readings.
+# Units that tell the quantity. Others, such as % and m, are shared by several.
+_TOLD_BY_UNIT = (
+    *("temperature", "voltage", "current", "power", "energy", "frequency", "speed"),
+    *("conductivity", "turbidity", "illuminance", "irradiance", "flow", "rain_rate"),
+)
+
+
+class Guess(NamedTuple):
+    meaning: Meaning | None  # None if nothing is known.
+    origin: Origin = "name"
+    awaits: Awaited = ""
+
+
+def guess(seen: Sighting, unit: str) -> Guess:
+    """`unit` is the one that the user or the record states."""
+    if seen.is_position:
+        is_fixed = senders.is_fixed_place(seen)
+        return Guess(Meaning("pass", what="a fixed place") if is_fixed else Meaning("position"))
+    if seen.is_time:
+        return Guess(Meaning("pass", what="the time"))
+    named = _by_name(seen, unit)
+    if seen.entity:
+        return Guess(_by_discovery(seen.entity, named), "discovery")
+    if named and named.quantity and named.what == AMOUNT and named.unit:
+        least = 0 if seen.shown_kind == "counter" else LARGEST_AMOUNT
+        if seen.value is None or seen.value > least or senders.sends_totals(seen):
+            return Guess(named._replace(kind="counter", what=""))
+        return Guess(named, awaits="total")
+    return Guess(named)
+
+
+def by_unit(unit: str) -> Meaning | None:
+    """
+    >>> by_unit("kWh").quantity.name, by_unit("%")
+    ('energy', None)
+    """
+    for name in _TOLD_BY_UNIT if unit not in ("", "K") else ():  # K is also a lamp's colour.
+        if unit in QUANTITIES[name].units:
+            return Meaning(QUANTITIES[name].kind, QUANTITIES[name], unit)
+    return None
+
+
+def _by_name(seen: Sighting, unit: str) -> Meaning | None:
+    if senders.is_settings_topic(seen):
+        return SETTING
+    if senders.is_in_a_list(seen):
+        return None
+    named = look_up(seen.name, seen.context)
+    if named and not unit:
+        return named._replace(unit=named.unit or senders.conventional_unit(seen))
+    return _in_unit(named, unit)
+
+
+def _in_unit(named: Meaning | None, unit: str) -> Meaning | None:
+    """A unit beats a name that it does not suit: `Battery: 12.6 V` is a voltage."""
+    if named and (named.what == SETTING.what or _suits(named.quantity, unit)):
+        return named._replace(unit=unit)
+    told = by_unit(unit)
+    if told and named and named.kind == "switching" and not named.quantity:
+        return told._replace(kind="switching", what=named.what)
+    return told or (named and named._replace(unit=unit))
+
+
+def _suits(quantity: Quantity | None, unit: str) -> bool:
+    return bool(quantity and unit_in(quantity.units, unit))
+
+
+def _by_discovery(entity: Entity, named: Meaning | None) -> Meaning:
+    if entity.role in ("setting", "text"):
+        return SETTING if entity.role == "setting" else Meaning("pass", what="text")
+    if named and named.kind == "pass" and entity.role == "diagnostic":
+        return named
+    meaning = _in_unit(named, entity.unit) if entity.unit else named
+    if entity.device_class and not (meaning and meaning.what == SETTING.what):
+        classed = _by_class(entity.device_class)
+        if not (meaning and meaning.quantity and _class_of(meaning) == _class_of(classed)):
+            meaning = classed._replace(unit=entity.unit)
+    meaning = meaning or Meaning("switching", unit=entity.unit)  # The gentlest of the kinds.
+    if entity.state_class == "total_increasing":
+        return meaning._replace(kind="counter", what="")
+    if entity.state_class == "measurement_angle":
+        return meaning._replace(kind="angle", what="")
+    # A `total` may fall, as a net meter's does.
+    if meaning.kind == "counter" and entity.state_class == "measurement":
+        return meaning._replace(kind="switching")
+    return meaning
+
+
+def _by_class(device_class: str) -> Meaning:
+    rows = [row for row in QUANTITIES.values() if row.device_class == device_class]
+    row = QUANTITIES.get(device_class) or (rows[0] if rows else None)
+    if row:
+        return Meaning("switching" if row.may_be_amount else row.kind, row)
+    return look_up(device_class) or LABEL
+
+
+def _class_of(meaning: Meaning) -> str:
+    return meaning.quantity.device_class or meaning.quantity.name if meaning.quantity else ""

@@ -1,0 +1,222 @@
+"""The catalogue of quantities. To add one, add a row.
+
+A row's names are phrases, between commas. `a/b` is either word. A phrase that ends in `?` also
+has other senses, so it counts only in a name that holds nothing surer; of two such, the higher
+row wins. Figures are in the first of the row's units.
+"""
+
+import math
+from types import MappingProxyType
+from typing import NamedTuple
+
+from edge_agent.repair.constraints import ANYTHING, Interval
+from edge_agent.repair.physics import Physics
+from edge_agent.schema import units as u
+
+
+class Quantity(NamedTuple):
+    name: str
+    kind: str
+    names: str
+    units: u.Family = MappingProxyType({})
+    device_class: str = ""  # Home Assistant's.
+    range: tuple[float, float] = ANYTHING  # No true reading leaves it, in any usual unit.
+    codes: tuple[float, ...] = ()  # Particular to this quantity. The repair knows the general ones.
+    physics: Physics | None = None
+    usual: tuple[float, float] = ANYTHING  # Where the physics holds: not for a kiln, or a tyre.
+    unstated: tuple[str, ...] = ()  # The units that a sender who states none is likely to mean.
+    often_scaled: bool = False  # Sent in tenths or hundredths, so that its range is only a guess.
+    may_be_amount: bool = False  # A counter that many senders give for each interval instead.
+
+    def range_in(self, unit: str, reading: float | None = None) -> Interval:
+        if self.often_scaled and reading is not None and reading > self.range[1]:
+            return ANYTHING
+        if unit in self.units:
+            return Interval(*(u.from_base(self.units, unit, end) for end in self.range))
+        return ANYTHING if unit and self.units else Interval(*self.range)
+
+    def physics_in(self, unit: str, reading: float | None = None) -> Physics | None:
+        """The widest limits among the units that it can be in, at the level of this reading.
+
+        >>> pressure = QUANTITIES["pressure"]
+        >>> pressure.physics_in("", 1013).step, pressure.physics_in("", 101300).step
+        (2.0, 200.0)
+        >>> pressure.physics_in("", 2.5) is None
+        True
+        """
+        units = self.units or {unit: 1}
+        sizes = [
+            units[each]
+            for each in ((unit,) if unit else self.unstated or units)
+            if each in units and (reading is None or self._is_usual(units, each, reading))
+        ]
+        return self.physics.scaled(1 / min(sizes)) if self.physics and sizes else None
+
+    def _is_usual(self, units: u.Family, unit: str, reading: float) -> bool:
+        low, high = (u.from_base(units, unit, end) for end in self.usual)
+        return low <= reading <= high
+
+
+NOT_NEGATIVE = (0, math.inf)
+_TEMPERATURE = "temp/temperature"
+_HOT = "cpu/gpu/core/chip/mcu/soc/oven/kiln/grill/flue/exhaust/nozzle/hotend/flow/supply/discharge"
+# Wide enough for kilns, Fahrenheit and kelvin. The codes are an unplugged DS18B20 in °C and °F,
+# and the largest signed and unsigned 16-bit hundredths.
+_THERMOMETER = (-273.15, 3000), (-127, -196.6, 327.67, 655.35)
+
+# fmt: off
+_ROWS = (
+    # Air and weather.
+    Quantity("temperature", "smooth",
+             "temp, temperature, temperatur, temperatura, temperatuur, t c/f, celsius?,"
+             " fahrenheit?, dew/frost point, wind chill, heat index, humidex, feels like, wet bulb",
+             u.TEMPERATURE, "temperature", *_THERMOMETER,
+             physics=Physics(3, 2, 12), usual=(-60, 100), unstated=("°C", "°F")),
+    Quantity("process_temperature", "smooth", f"{_HOT} {_TEMPERATURE}, thermocouple, egt",
+             u.TEMPERATURE, "temperature", *_THERMOMETER),
+    Quantity("humidity", "smooth", "hum, humi, humid, humidity, rh, luftfeuchtigkeit, feuchte",
+             u.PERCENT, "humidity", (0, 110),  # A wet sensor reads a little over 100 %.
+             physics=Physics(15, 20, 70), usual=(0, 110)),
+    Quantity("absolute_humidity", "smooth", "abs/absolute hum/humidity, humidity abs/absolute",
+             {"g/m³": 1}),
+    Quantity("pressure", "smooth",
+             "pressure, press, baro, barom, barometer, altimeter, qnh, luftdruck, hpa?",
+             u.PRESSURE, "pressure",
+             physics=Physics(2, 0.1, 15), usual=(600, 1100), unstated=("hPa", "Pa")),
+    Quantity("fluid_pressure", "switching",
+             "water/oil/fuel/gas/pump/boost/line/tyre/tire/differential/diff pressure, psi?",
+             u.PRESSURE, "pressure"),
+    Quantity("wind_speed", "switching", "wind speed/avg/gust/strength, gust, wind?, aws, tws",
+             u.SPEED, "wind_speed"),
+    Quantity("wind_direction", "angle", "wind/gust dir/direction/deg/bearing/angle, awa, twa, twd",
+             {"°": 1}, range=(-360, 720), often_scaled=True),
+    Quantity("rain_rate", "switching", "rain/precip/precipitation rate/intensity",
+             u.RAIN_RATE, "precipitation_intensity"),
+    Quantity("rain", "counter", "rain, rainfall, precip, precipitation",
+             u.RAINFALL, "precipitation", may_be_amount=True),
+    Quantity("irradiance", "switching", "irradiance, radiation, solar rad, insolation",
+             {"W/m²": 1}, "irradiance"),
+    Quantity("illuminance", "switching", "illuminance, illumination, luminance, luminosity, lux,"
+             " light level/intensity, light?", {"lx": 1}, "illuminance", NOT_NEGATIVE),
+    Quantity("uv", "switching", "uv, uvi, uva, uvb, uv index", range=NOT_NEGATIVE),
+    Quantity("co2", "smooth", "co/eco 2, carbon dioxide", {"ppm": 1}, "carbon_dioxide",
+             NOT_NEGATIVE, physics=Physics(500, 500, 5000), usual=(250, 5000)),
+    Quantity("particulates", "switching", "pm, dust, particles, particulate, particulates",
+             u.DENSITY, range=NOT_NEGATIVE),
+    Quantity("voc", "switching", "voc, tvoc, volatile organic", u.PARTS, range=NOT_NEGATIVE),
+    Quantity("pollutant", "switching",
+             "co?, carbon/nitrogen monoxide, nitrogen/sulphur dioxide, nitrous oxide, no/so 2, nox,"
+             " o/nh 3, h 2 s, ch 4, ozone, ammonia, methane, formaldehyde, formaldehyd, hcho,"
+             " radon, aqi, iaq, air quality", u.PARTS),
+    Quantity("sound", "switching", "noise, sound, loudness, sound pressure, spl, dba",
+             {"dB": 1, "dBA": 1}, "sound_pressure"),
+
+    # Soil and water.
+    Quantity("moisture", "smooth", "moisture, moist, soil hum/humidity, vwc, water content",
+             u.PERCENT, "moisture", physics=Physics(30, 10, 80), usual=(0, 100)),
+    Quantity("ph", "smooth", "ph?", device_class="ph", range=(-1, 15),
+             physics=Physics(0.5, 0.05, 2), usual=(0, 14), often_scaled=True),
+    Quantity("conductivity", "smooth", "conductivity, conductance, cond?, ec?, fertility",
+             u.CONDUCTIVITY, "conductivity"),
+    Quantity("dissolved_solids", "smooth", "tds, dissolved solids, salinity", {"ppm": 1}),
+    Quantity("dissolved_oxygen", "smooth", "dissolved oxygen, oxygen, odo?", {"mg/L": 1},
+             physics=Physics(2, 0.2, 8), usual=(0, 20)),
+    Quantity("orp", "smooth", "orp, redox", {"mV": 1}),
+    Quantity("chlorine", "smooth", "chlorine", {"mg/L": 1}),
+    Quantity("turbidity", "smooth", "turbidity, turb, ntu?", {"NTU": 1, "FNU": 1}),
+    Quantity("water_level", "smooth",
+             "water/tank/fuel/oil/liquid/fluid/river/tide level/depth/height", u.LENGTH, "distance",
+             physics=Physics(0.5, 0.2, 10)),
+    Quantity("depth", "smooth", "depth, below keel/transducer/surface", u.LENGTH, "distance"),
+    Quantity("distance", "smooth", "distance", u.LENGTH, "distance"),
+    Quantity("flow", "switching", "flow?, flow rate", u.FLOW, "volume_flow_rate"),
+
+    # Electricity.
+    Quantity("battery_soc", "smooth", "soc, state of charge", u.PERCENT, "battery", (0, 110),
+             physics=Physics(10, 3, 100), usual=(0, 100), often_scaled=True),
+    Quantity("voltage", "switching", "voltage, volt, volts, vbat, vcc, vrms, spannung, mv?",
+             u.VOLTAGE, "voltage"),
+    Quantity("power", "switching",
+             "power, apower, watt?, watts?, kw?, leistung, currently delivered/returned",
+             u.POWER, "power"),
+    Quantity("current", "switching", "current?, amp?, amps, amperage, irms", u.CURRENT, "current"),
+    Quantity("apparent_power", "switching", "apparent/aprt power, power apparent",
+             {"VA": 1}, "apparent_power"),
+    Quantity("reactive_power", "switching", "reactive power, power reactive",
+             {"var": 1}, "reactive_power"),
+    Quantity("power_factor", "switching", "power factor, pf, cos phi", {}, "power_factor"),
+    Quantity("frequency", "switching", "freq, frequency", u.FREQUENCY, "frequency"),
+
+    # Meters.
+    Quantity("energy", "counter",
+             "energy, aenergy, energie, kwh?, wh?, yield, total act/returned,"
+             " electricity delivered/returned/used/imported/exported, e total/today/day",
+             u.ENERGY, "energy"),
+    Quantity("stored_energy", "switching", "energy storage/stored, stored/available energy",
+             u.ENERGY, "energy_storage"),
+    Quantity("reactive_energy", "switching",  # It may run both ways.
+             "apparent/reactive energy, energy apparent/reactive, kvarh, varh", {"kvarh": 1}),
+    Quantity("water", "counter", "water?, volume?, litres?, liters?, gallons?",
+             u.VOLUME, "water", may_be_amount=True),
+    Quantity("gas", "counter", "gas?", u.VOLUME, "gas", may_be_amount=True),
+    Quantity("consumption", "counter", "consumption?, usage?, pulses?", may_be_amount=True),
+    Quantity("odometer", "counter", "odometer, mileage", u.LENGTH, "distance"),
+    Quantity("count", "counter", "counter, meter reading"),
+
+    # Motion.
+    Quantity("speed", "switching", "speed, vel, velocity, sog, stw, speed through water",
+             u.SPEED, "speed"),
+    Quantity("heading", "angle", "heading, hdg, bearing?, azimuth, compass, yaw", {"°": 1}),
+    Quantity("altitude", "switching", "alt, altitude, elevation", u.LENGTH, "distance"),
+    Quantity("tilt", "switching", "pitch, roll, heel, rudder"),
+    Quantity("rotation", "switching", "rpm, revolutions", {"rpm": 1}),
+    Quantity("weight", "switching", "weight, mass?", u.MASS, "weight"),
+)
+
+QUANTITIES = {row.name: row for row in _ROWS}
+
+# Numbers that are no measurements, and pass untouched.
+DIAGNOSTICS = (
+    "id, unit, mode, status, ok, low, interval, timeout, duration, delay, time, timestamp, ts,"
+    " tst, date, datetime, epoch, uptime, millis, seq, version, linkquality, lqi, rssi, snr,"
+    " signal, bat, batt, battery, period, brightness, dimmer, pos, position, button, action,"
+    " relay, input?, motion, occupancy, contact, count, person, people, move, moving, still,"
+    " satellites, sats, hdop, vdop, pdop, accuracy, course, track, cog, lat, latitude, lon, lng,"
+    " longitude, tariff?, year?, month?, day?, hour?, minute?, second?, by minute,"
+    " move/moving/still/static energy"
+)
+LABELS = (
+    "code, event?, tag, uid, rfid, nfc, card?, badge, key, pin?, serial, address, addr, mac, ip,"
+    " port?, channel?, type, number?, index?, error, err, fault, flag, flags, warning, reason,"
+    " source?, scene, program, zone?, step, stage?, gear, option, enabled, lock, switch?, level?,"
+    " fan speed, firmware, build, crc, checksum, raw data, heap, memory?, runtime, countdown,"
+    " timer, capacity, behavior, behaviour, monetary, enum, sags, swells, failures,"
+    " energy/electricity tariff"
+)
+# Wherever one of these stands in a name, the field is something that a person chose or worked out.
+SETTINGS = (
+    "set, setpoint, setting, settings, config, target, desired, preset, default, command, cmnd,"
+    " calibration, offset, correction, compensation, precision, threshold, limit, limits,"
+    " hysteresis, sensitivity, alarm, color, colour, nominal, rated, schedule, forecast, price,"
+    " cost, yesterday, trend,"
+    f" eco/comfort/away/boost/holiday/vacation/frost/protection/manual {_TEMPERATURE}"
+)
+# These make a figure drawn from a quantity, which may leap: in its own unit, or in another.
+EXTREMES = "min, max, minimum, maximum, peak, net, remaining, last, previous"
+RATES = "rate, delta, change, per, difference"
+# These say that a counter is a running total.
+TOTALS = (
+    "total, today, daily, day, weekly, monthly, yearly, lifetime, cumulative, accumulated,"
+    " consumed, delivered, meter"
+)
+# These say nothing themselves, and leave the meaning to the part of the path before them.
+PLAIN = (
+    "value, val, state, reading, raw, mean, avg, average, l, phase, forward, reverse, total,"
+    " today"
+)
+# These only help to cut up a name that is written as one word, such as `pvenergytotal`.
+OTHER_WORDS = (
+    "in, out, indoor, outdoor, inside, outside, room, air, soil, pv, ac, dc, grid, load, active,"
+    " import, export, charge, rel, hourly, mm, mph, kmh, c, f"
+)
+# fmt: on

@@ -1,0 +1,71 @@
+"""What well-known senders leave unsaid: their units, and where they put settings and places."""
+
+import re
+
+from edge_agent.schema.catalogue import words_of
+from edge_agent.schema.spec import Sighting
+
+# By the field's path. A wrong unit would be converted and kept in Home Assistant's statistics, so
+# these are only those that never vary. Zigbee2MQTT's `voltage` may be in V or in mV.
+# fmt: off
+_FIX = {"speed": "m/s", "alt": "m"}
+_ZIGBEE2MQTT = {
+    "temperature": "°C", "local_temperature": "°C", "device_temperature": "°C", "pressure": "hPa",
+    "soil_moisture": "%", "co2": "ppm", "illuminance_lux": "lx", "pm25": "µg/m³", "pm10": "µg/m³",
+    "power": "W", "current": "A", "energy": "kWh", "produced_energy": "kWh",
+}
+_TASMOTA = {
+    "ENERGY.Total": "kWh", "ENERGY.Today": "kWh", "ENERGY.Power": "W", "ENERGY.Voltage": "V",
+    "ENERGY.Current": "A", "ENERGY.ApparentPower": "VA", "ENERGY.ReactivePower": "var",
+    "ENERGY.Frequency": "Hz",
+}
+_SHELLY = {"apower": "W", "aenergy.total": "Wh", "ret_aenergy.total": "Wh"}
+# fmt: on
+# Tasmota names these units in the same message.
+_UNIT_KEYS = {"Temperature": "TempUnit", "DewPoint": "TempUnit", "Pressure": "PressureUnit"}
+
+_SETTINGS_TOPIC = re.compile(
+    r"(^|/)(cmnd|settings)/|/(set|get|command|config)$"
+    r"|/(number|select|text|text_sensor|switch|binary_sensor)/[^/]+/state$",  # ESPHome's.
+    re.IGNORECASE,
+)
+_MARKED_PLACES = frozenset(("waypoint", "waypoints", "wpt", "destination", "dest", "poi", "route"))
+_OTHER_PLACES = _MARKED_PLACES | {"home", "target", "gateway", "gw", "zone", "geofence", "origin"}
+
+
+def conventional_unit(seen: Sighting) -> str:
+    name = seen.name.partition("[")[0]
+    parent, _, key = name.rpartition(".")
+    if seen.form == "fix":
+        return _FIX.get(name, "")
+    if parent and isinstance(unit := seen.body.get(_UNIT_KEYS.get(key, "")), str):
+        return unit
+    if key.lower() == "humidity":
+        return "%"
+    if "linkquality" in seen.body or seen.topic.startswith("zigbee2mqtt/"):
+        return _ZIGBEE2MQTT.get(name, "")
+    return _TASMOTA.get(name) or _SHELLY.get(name, "")
+
+
+def sends_totals(seen: Sighting) -> bool:
+    """rtl_433 gives rain as a running total."""
+    return "model" in seen.body or "rtl_433" in seen.topic
+
+
+def is_settings_topic(seen: Sighting) -> bool:
+    return bool(_SETTINGS_TOPIC.search(seen.context))
+
+
+def is_in_a_list(seen: Sighting) -> bool:
+    """Its items may be anything, in any order. Tasmota's are a meter's phases or channels."""
+    return "[" in seen.name and seen.form == "json" and not conventional_unit(seen)
+
+
+def is_fixed_place(seen: Sighting) -> bool:
+    """Whether a pair of coordinates is a place that the sender tells of, not where it is."""
+    return (
+        is_in_a_list(seen)
+        or seen.body.get("_type") in ("waypoint", "waypoints")  # OwnTracks'.
+        or not _OTHER_PLACES.isdisjoint(words_of(seen.name))
+        or not _MARKED_PLACES.isdisjoint(words_of(seen.context.rpartition("/")[2]))
+    )
