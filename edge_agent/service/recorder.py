@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from edge_agent import capture
-from edge_agent.errors import CANNOT_WRITE, Failure
+from edge_agent.service.ownership import hand_over
 from edge_agent.transports import clock
 
 log = logging.getLogger(__name__)
@@ -21,19 +21,24 @@ class Recorder:
 
     def __init__(self, path: Path, cap_bytes: int) -> None:
         self.deadline_s = math.inf
-        self._path = path
+        self.problem: str | None = None
+        self._path, self._room_bytes = path, cap_bytes
+        self._file: BinaryIO | None = None
         try:
-            file = path.open("a+b")
-            size = file.tell()
-            file.seek(0)
-            is_capture = file.read(len(capture.MARK)) in (b"", capture.MARK)
+            self._open()
         except OSError as error:
-            raise Failure(f"cannot record to {path}: {error.strerror}", CANNOT_WRITE) from None
-        if not is_capture:
-            file.close()
-            raise Failure(f"{path} exists and is no capture; record to another file", CANNOT_WRITE)
-        self._file: BinaryIO | None = file
-        self._room_bytes = cap_bytes - size
+            self._stop(error)
+
+    def _open(self) -> None:
+        is_new = not self._path.exists()
+        self._file = file = self._path.open("a+b")
+        if is_new:
+            hand_over(self._path)
+        size = file.tell()
+        file.seek(0)
+        if file.read(len(capture.MARK)) not in (b"", capture.MARK):
+            raise OSError("it exists and is no capture; record to another file")
+        self._room_bytes -= size
         if size:
             self.write([b"\n"])  # Ends the half line that a power cut may have left.
 
@@ -44,7 +49,7 @@ class Recorder:
             self._room_bytes -= len(line)
             try:
                 if self._room_bytes < 0:
-                    raise OSError(0, "it has reached record_mib")
+                    raise OSError("it has reached record_mib")
                 self._file.write(line)
             except OSError as error:
                 self._stop(error)
@@ -60,7 +65,8 @@ class Recorder:
                 self._stop(error)
 
     def _stop(self, error: OSError) -> None:
-        log.warning("recording to %s has stopped: %s", self._path, error.strerror)
+        self.problem = f"cannot record to {self._path}: {error.strerror or error}"
+        log.warning("%s; the cleaning goes on", self.problem)
         self.close()
 
     def close(self) -> None:

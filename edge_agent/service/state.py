@@ -3,6 +3,7 @@
 `learned.jsonl` starts with `{"version": 1}`; each other line is `[[topic, device, field], state]`.
 """
 
+import atexit
 import errno
 import fcntl
 import hashlib
@@ -18,6 +19,7 @@ from pathlib import Path
 from edge_agent.errors import CANNOT_WRITE, UNAVAILABLE, Failure
 from edge_agent.schema.spec import FieldKey
 from edge_agent.service.disk import replace_file, set_aside
+from edge_agent.service.ownership import hand_over
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ class StateDirectory:
             fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not os.access(path, os.W_OK) and not os.statvfs(path).f_flag & os.ST_RDONLY:
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            self._check_owners()
         except BlockingIOError:
             raise Failure(
                 f"{path} is in use by another edge-agent; stop that one, or give --state-dir",
@@ -54,6 +57,18 @@ class StateDirectory:
             if error.errno not in DISK_TROUBLE:
                 raise Failure(f"{problem}; give another with --state-dir", CANNOT_WRITE) from None
             log.error("%s; nothing will survive a restart", problem)
+
+    def _check_owners(self) -> None:
+        """Root and the service may take turns with one directory."""
+        of_root = {file for file in self.path.iterdir() if file.lstat().st_uid == 0}
+        atexit.register(self._hand_over, but=of_root)
+        for file in sorted(of_root):
+            if os.geteuid() != 0 and file.is_file() and not os.access(file, os.R_OK | os.W_OK):
+                log.error("%s belongs to root; run `sudo chown %d %s`", file, os.geteuid(), file)
+
+    def _hand_over(self, but: set[Path]) -> None:
+        for file in set(self.path.glob("*")) - but:
+            hand_over(file)
 
     @property
     def identity(self) -> str:

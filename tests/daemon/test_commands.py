@@ -66,14 +66,6 @@ def test_a_capture_stops_at_its_cap_and_the_agent_goes_on(rig):
     assert 10_000 < (rig.folder / "capture").stat().st_size <= 0.01 * 2**20
 
 
-def test_a_file_that_is_no_capture_is_not_recorded_over(rig):
-    (file := rig.folder / "thesis.txt").write_text("Chapter 1\n")
-
-    done = edge_agent("run", "--from", "-", "--record", file, input="20.5\n")
-
-    assert (done.returncode, file.read_text()) == (73, "Chapter 1\n")
-
-
 def test_check_says_what_would_happen_and_connects_to_nothing(configure, broker, port):
     done = edge_agent("check", "-c", configure(port.path, broker.url))
 

@@ -162,7 +162,6 @@ def test_a_reload_changes_inputs_and_takes_the_backlog_to_a_new_broker(
         ({"tables": NARROW + "sped = 1\n"}, 'field[0].sped: unknown key; did you mean "speed"?'),
         ({"tables": NARROW + "["}, "not valid TOML"),
         ({"tables": NARROW, "top": 'state_dir = "elsewhere"'}, "needs a restart"),
-        ({"tables": NARROW, "top": 'record = "no/such/folder"'}, "cannot record to"),
     ],
 )
 def test_a_bad_new_config_is_refused_and_the_old_one_goes_on(
