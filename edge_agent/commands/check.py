@@ -2,14 +2,20 @@
 
 import argparse
 import json
+import logging
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from edge_agent.commands.config_flags import add_config_flags, read_config
-from edge_agent.config import Config
+from edge_agent.config import DEFAULT_PATH, Config
 from edge_agent.errors import UNAVAILABLE
 from edge_agent.logs import printable
 from edge_agent.service.probe import probe
 from edge_agent.service.state import default_directory
+from edge_agent.service.unit import run_with, service_settings
+
+log = logging.getLogger(__name__)
 
 PROBE_S = 10.0
 
@@ -27,10 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if _is_about_the_service(args) and (settings := service_settings()):
+        return run_with(settings, ["--config", str(DEFAULT_PATH)])
     config = read_config(args)
     print("The config is valid. The agent would:")
     for line in _plan(config):
         print(f"  {printable(line)}", flush=True)
+    for path in _unwritable(config):
+        log.warning("cannot write to %s; the service may write only in its state directory", path)
     if args.probe is None:
         return 0
     findings = probe(config, args.probe)
@@ -39,6 +49,17 @@ def run(args: argparse.Namespace) -> int:
         for line in finding.lines:
             print(f"       {printable(line)}")
     return 0 if all(finding.ok for finding in findings) else UNAVAILABLE
+
+
+def _is_about_the_service(args: argparse.Namespace) -> bool:
+    return not args.sources and (args.config or DEFAULT_PATH).resolve() == DEFAULT_PATH.resolve()
+
+
+def _unwritable(config: Config) -> Iterator[Path]:
+    for path in filter(None, (config.state_dir, config.record)):
+        nearest = next(each for each in (path, *path.parents) if os.path.exists(each))
+        if not os.access(nearest, os.W_OK):
+            yield path
 
 
 def _plan(config: Config) -> Iterator[str]:
