@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test deb addon system-test image-test
 
 demo: .venv/.installed
 	$(BIN)/edge-agent demo
@@ -12,6 +12,21 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+deb: .venv/.installed
+	rm -f dist/*.deb
+	$(BIN)/python packaging/deb/build.py dist
+
+addon:
+	rm -rf dist/edge_agent
+	packaging/addon/build.sh dist/edge_agent
+
+# These two take minutes, and need root. docs/install.md says what they show.
+system-test: .venv/.installed-dev
+	$(BIN)/pytest --verbose --exitfirst tests/system/systemd.py
+
+image-test: .venv/.installed-dev
+	$(BIN)/pytest --verbose --exitfirst tests/system/image.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

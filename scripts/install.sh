@@ -33,6 +33,8 @@ check_machine() {
         [ "$(id -u)" = 0 ] || fail "run it as root: sudo $0"
         [ -d /run/systemd/system ] || fail "this machine does not run systemd"
     fi
+    [ ! -e "$root/usr/share/edge-agent" ] ||
+        fail "the package is installed; upgrade that, or first run: sudo apt remove edge-agent"
     "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
         fail "Python 3.10 or newer is needed, as in Raspberry Pi OS 12; PYTHON may name one"
     "$python" -c 'import ensurepip' 2>/dev/null || fail "first run: sudo apt install python3-venv"
@@ -59,7 +61,7 @@ check_config() {
 
 add_user_and_config() {
     mkdir -p "$secrets" "$root/etc/sysusers.d"
-    echo 'u edge-agent - "edge-agent service"' >"$root/etc/sysusers.d/edge-agent.conf"
+    cp "$source/systemd/sysusers.conf" "$root/etc/sysusers.d/edge-agent.conf"
     if [ "$(id -u)" = 0 ]; then
         systemd-sysusers ${root:+"--root=$root"} "$root/etc/sysusers.d/edge-agent.conf"
         chgrp "$(awk -F: '$1 == "edge-agent" { print $3 }' "$root/etc/group")" "$secrets"

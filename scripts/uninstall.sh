@@ -28,7 +28,8 @@ fi
 rm -rf "$root/opt/edge-agent" "$root/usr/local/bin/edge-agent" "$root/etc/sysusers.d/edge-agent.conf"
 
 if [ $# = 0 ]; then
-    echo "Removed. $root/etc/edge-agent and $root/var/lib/edge-agent are kept; --purge removes them."
+    echo "Removed. The config, the secrets and any undelivered readings are kept. To delete them too:"
+    echo "    sudo rm -rf $root/etc/edge-agent $root/var/lib/edge-agent $unit.d"
 else
     rm -rf "$root/etc/edge-agent" "$root/var/lib/edge-agent" "$unit.d"
     echo "Removed, with its config and state."

@@ -1,12 +1,18 @@
 """`edge-agent report`: what `clean` would repair, as one web page."""
 
 import argparse
+import importlib
 import sys
 from pathlib import Path
 
 from edge_agent.commands import recording
+from edge_agent.errors import UNAVAILABLE, Failure
 from edge_agent.logs import printable
-from edge_agent.report import write_report
+
+NO_NUMPY = (
+    "report needs numpy, which cannot be loaded. Run `sudo apt install python3-numpy`; or, in a "
+    "virtual environment, `pip install numpy`, and on a 32-bit Pi `sudo apt install libopenblas0`."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    try:
+        importlib.import_module("numpy")
+    except ImportError:
+        raise Failure(NO_NUMPY, UNAVAILABLE) from None
+    from edge_agent.report import write_report
+
     name = "stdin" if args.file == "-" else Path(args.file).stem
     output = args.output or f"{name}.report.html"
     with recording.opened(args, output) as (source, out):

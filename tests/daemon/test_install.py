@@ -141,11 +141,21 @@ def test_install_then_failed_upgrades_then_an_upgrade_then_removal(stage):
 
     (outbox := stage.root / "var/lib/edge-agent/outbox.sqlite").parent.mkdir(parents=True)
     outbox.touch()
-    assert stage.run(stage.root / "opt/edge-agent/current/uninstall.sh").returncode == 0
-    assert stage.asked == ["stop", "daemon-reload"]
+    done = stage.run(stage.root / "opt/edge-agent/current/uninstall.sh")
+    assert (done.returncode, stage.asked) == (0, ["stop", "daemon-reload"])
+    assert f"sudo rm -rf {stage.config.parent} {outbox.parent} " in done.stdout
     left = set(stage.root.rglob("*edge-agent*"))
     assert left == {stage.config.parent, outbox.parent}
     assert (stage.config.read_text(), outbox.exists()) == (mine, True)
 
     assert stage.run(stage.source / "scripts/uninstall.sh", "--purge").returncode == 0
     assert not list(stage.root.rglob("*edge-agent*"))
+
+
+def test_install_leaves_the_debian_package_alone(stage):
+    (stage.root / "usr/share/edge-agent").mkdir(parents=True)
+
+    done = stage.install("1.0")
+
+    assert (done.returncode, stage.unit.exists()) == (1, False)
+    assert "sudo apt remove edge-agent" in done.stderr
