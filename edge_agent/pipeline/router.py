@@ -63,6 +63,9 @@ class Pipeline:
 
     def feed(self, arrival: Arrival) -> list[Result]:
         """Take a line or payload, and return the results now decided."""
+        if arrival.teaches_only:
+            self._opener.announcements.hear(arrival.topic or "", arrival.payload)
+            return []
         clock = arrival.clock
         out = self.tick(clock.steady_s) if clock and clock.steady_s >= self.deadline_s else []
         for record in self._intake.decode(arrival):
@@ -75,6 +78,8 @@ class Pipeline:
         """The same for a record that is already decoded."""
         self.counters.received += 1
         key, clock = (record.topic, record.device), record.arrival.clock
+        if record.arrival.topic:
+            self._opener.announcements.hear(record.topic, record.arrival.payload)
         if record.form == "opaque":  # Such as "offline", which must not overtake a reading.
             passed = Result(record, clock.wall_s if clock else 0.0, event=True)
             return [*self.settle(key), passed]
@@ -93,9 +98,10 @@ class Pipeline:
         if device.held or held_bytes:
             out += self._watch(device, held_bytes, timed=bool(clock) and not self.sees_whole_file)
         self._count(out)
-        if device.names != names or not names:
+        grown = (len(device.fields.channels) or 1) - weight
+        if grown or device.names != names or not names:
             self._names += device.names - names
-            self._channels += (len(device.fields.channels) or 1) - weight
+            self._channels += grown
             out += self._make_room(key)
         return out
 
