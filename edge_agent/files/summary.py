@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from edge_agent.files.tally import FieldTally, Tally
 from edge_agent.logs import LINE_CHARS, printable
+from edge_agent.pipeline.health import MEANINGS
 from edge_agent.schema.spec import FieldKey
 
 MOST_LISTED = 12  # Fields or names. The report has room for more.
+MOST_SICK = 50
 
 
 def counted(count: int, noun: str) -> str:
@@ -38,7 +40,7 @@ def labels(tally: Tally) -> dict[FieldKey, str]:
 
 
 def remarks(tally: Tally) -> Iterator[str]:
-    """How the file was read, and everything in it that was not repaired."""
+    """How the file was read, and the input in it that was left as it is."""
     return (printable(line[:LINE_CHARS]) for line in _remarks(tally))
 
 
@@ -47,8 +49,6 @@ def _remarks(tally: Tally) -> Iterator[str]:
     yield from tally.notes
     if not tally.fields:
         yield "no field has a name that is known to be a measurement; choose some with --fields"
-    if tally.untouched:
-        yield f"not repaired: {_some(tally.untouched)}"
     for what, left in tally.left.items():
         yield f'{what}: {left.count:,}, first "{left.example}" on line {left.line}'
     if counters.unreadable:
@@ -68,12 +68,29 @@ def totals(tally: Tally) -> str:
     return f"{text}, {counters.withheld:,} with a value withheld" if counters.withheld else text
 
 
+def diagnosis(tally: Tally, key: FieldKey) -> str:
+    """A field's health at the end, and its earlier spells of sickness. Empty if it had none."""
+    health = tally.health(key).health
+    parts = [f"{health}: {MEANINGS[health]}"] * (health != "ok")
+    if earlier := tally.fields[key].spells - Counter([health]):
+        spells = (f"{each} {counted(count, 'time')}" for each, count in earlier.items())
+        parts.append(f"earlier {', '.join(spells)}")
+    return "; ".join(parts)
+
+
 def summary(name: str, tally: Tally) -> str:
     head, names = f"{printable(name)}: {totals(tally)}", labels(tally)
-    keys = sorted(tally.fields, key=lambda key: -tally.fields[key].repairs)
-    lines = [f"{names[key]}: {_field(tally.fields[key])}" for key in keys[:MOST_LISTED]]
-    if len(keys) > MOST_LISTED:
-        lines.append(f"and {counted(len(keys) - MOST_LISTED, 'more field')}")
+    keys = sorted(tally.fields, key=lambda key: tally.health(key).rank)
+    lines: list[str] = []
+    for key in keys:
+        sickness = diagnosis(tally, key)
+        if len(lines) < MOST_LISTED or (sickness and len(lines) < MOST_SICK):
+            line = f"{names[key]}: {_field(tally.fields[key])}"
+            lines.append(f"{line}; {sickness}" if sickness else line)
+    if len(keys) > len(lines):
+        lines.append(f"and {counted(len(keys) - len(lines), 'more field')}")
+    if untouched := tally.untouched:
+        lines.append(printable(f"not repaired: {_some(untouched)}"[:LINE_CHARS]))
     return "\n  ".join([head, *lines, *remarks(tally)])
 
 

@@ -1,0 +1,173 @@
+"""Tells from the results which sensors need a person's attention.
+
+A repair or a doubt is about one reading, and real events cause some too. A field is sick only
+once a symptom lasts or recurs, and well again only after several good readings.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, get_args
+
+from edge_agent.formats.result import Result
+from edge_agent.pipeline.silence import Rhythm
+from edge_agent.repair.decision import Decision
+from edge_agent.schema.spec import FieldKey
+
+Health = Literal["failing", "silent", "stuck", "shifted", "erratic", "ok"]
+WORST_FIRST: tuple[Health, ...] = get_args(Health)
+MEANINGS: dict[Health, str] = {
+    "failing": "its values are being withheld",
+    "silent": "it has stopped reporting",
+    "stuck": "its value does not move",
+    "shifted": "it jumped impossibly to another level",
+    "erratic": "it often errs",
+    "ok": "it reads well",
+}
+
+
+class Symptom(NamedTuple):
+    """It means `health` once it has shown in so many readings in a row, over so many seconds."""
+
+    health: Health
+    readings: int
+    seconds: float
+
+
+HOUR_S = 3600
+WITHHELD = Symptom("failing", 3, 60)
+NO_FIX = Symptom("failing", 3, HOUR_S / 2)  # Longer than a tunnel, or a cold start.
+DEAD = Symptom("stuck", 1, 0)  # The repair withholds only on overwhelming evidence.
+DOUBTS = {
+    "stuck": Symptom("stuck", 3, 6 * HOUR_S),  # Ice, fog and a full tank stand still too.
+    "shifted": Symptom("shifted", 10, HOUR_S / 6),
+    "noisy": Symptom("erratic", 30, 6 * HOUR_S),  # Longer than a storm.
+}
+CERTAIN_RUN = 30  # So many withheld in a row are no glitch, however fast they came.
+RECOVERY = 5  # Good readings in a row.
+NOT_ITS_FAULT = ("parked", "corrupt", "false_fix")
+# The rate of errors is an exponential average over about this many readings, in which a run of
+# errors counts once. The two thresholds are far apart so that the state does not flap.
+RATE_READINGS = 300
+ERRATIC_RATE, SOUND_RATE = 0.025, 0.005
+
+
+class Change(NamedTuple):
+    key: FieldKey
+    health: Health
+    before: Health
+
+
+@dataclass(slots=True)
+class FieldHealth:
+    health: Health = "ok"
+    since_s: float = 0.0  # When that began. Like `last_s`, it is a time to show to people.
+    readings: int = 0
+    repairs: int = 0
+    error_rate: float = 0.0
+    last_s: float = 0.0
+    raw: Any = None
+    value: Any = None
+    rhythm: Rhythm = field(default_factory=Rhythm)
+    _symptom: Symptom | None = None  # Of the present run of readings. Good ones have none.
+    _run: int = 0
+    _run_from_s: float = 0.0  # On the repair's clock.
+    _erred: bool = False
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        """Sorts the worst first."""
+        return WORST_FIRST.index(self.health), -self.repairs / max(1, self.readings)
+
+    def observe(self, decision: Decision, time_s: float) -> None:
+        has_moved = decision.raw != self.raw
+        self.raw, self.value, self.last_s = decision.raw, decision.value, time_s
+        self.readings += 1
+        self.error_rate *= 1 - 1 / RATE_READINGS
+        if self.health == "ok" and not (decision.reason or decision.flags or self._symptom):
+            self._erred = False
+            return
+        if reason := decision.reason:
+            self.repairs += reason != "parked"
+            if reason in NOT_ITS_FAULT and self.health != "silent" and decision.withheld:
+                return
+        symptom = _symptom(decision)
+        erred = bool(reason) and reason not in NOT_ITS_FAULT and symptom is not NO_FIX
+        self.error_rate += (erred and not self._erred) / RATE_READINGS
+        self._erred = erred
+        if symptom is not self._symptom:
+            self._symptom, self._run, self._run_from_s = symptom, 0, decision.time_s
+        # After a restart, the repair needs a while to see again that the value is frozen.
+        self._run += bool(symptom) or has_moved or self.health != "stuck"
+        lasted_s = decision.time_s - self._run_from_s
+        if (health := self._diagnose(lasted_s)) != self.health:
+            self.health, self.since_s = health, time_s - (lasted_s if symptom else 0)
+
+    def _diagnose(self, lasted_s: float) -> Health:
+        if symptom := self._symptom:
+            is_lasting = self._run >= symptom.readings and lasted_s >= symptom.seconds
+            if is_lasting or (symptom is WITHHELD and self._run >= CERTAIN_RUN):
+                return symptom.health
+        if self.health not in ("ok", "silent") and (symptom or self._run < RECOVERY):
+            return self.health
+        most = SOUND_RATE if self.health == "erratic" else ERRATIC_RATE
+        return "erratic" if self.error_rate > most else "ok"
+
+
+def _symptom(decision: Decision) -> Symptom | None:
+    if not decision.withheld:
+        return DOUBTS.get(decision.doubt or "")
+    if decision.reason == "stuck":
+        return DEAD
+    return WITHHELD if decision.reason not in ("no_fix", "poor_fix") else NO_FIX
+
+
+class Monitor:
+    """`now_s` is the caller's clock, by which silence is measured. Any that never jumps will do."""
+
+    def __init__(self, most_fields: int) -> None:
+        self.fields: dict[FieldKey, FieldHealth] = {}
+        self.most_fields = most_fields
+
+    def add(self, result: Result, now_s: float) -> list[Change]:
+        changes: list[Change] = []
+        if "stale" in result.flags:
+            return changes
+        record = result.record
+        topic, clock = record.topic, record.arrival.clock
+        time_s = clock.wall_s if clock else result.time_s
+        for cell in result.cells:
+            key = topic, record.device, cell.spec.name
+            if (each := self.fields.get(key)) is None:
+                if not cell.spec.is_repaired:
+                    continue
+                each = self._open(key, time_s)
+            before = each.health
+            each.rhythm.hear(now_s)
+            each.observe(cell.decision, time_s)
+            if each.health != before:
+                changes.append(Change(key, each.health, before))
+        return changes
+
+    def tick(self, now_s: float) -> list[Change]:
+        """Find the fields that have fallen silent. It looks at every field."""
+        changes = []
+        idle = {key[:2] for key, each in self.fields.items() if each.value == 0}
+        for key, each in self.fields.items():
+            if each.health != "silent" and each.rhythm.is_overdue(now_s, is_idle=key[:2] in idle):
+                changes.append(Change(key, "silent", each.health))
+                each.health, each.since_s = "silent", each.last_s
+        return changes
+
+    def sick(self) -> Iterator[tuple[FieldKey, FieldHealth]]:
+        """The worst first."""
+        found = [item for item in self.fields.items() if item[1].health != "ok"]
+        return iter(sorted(found, key=lambda item: item[1].rank))
+
+    def _open(self, key: FieldKey, time_s: float) -> FieldHealth:
+        if len(self.fields) >= self.most_fields:
+            # Names that are seen once or twice must not push out a sensor, least of all a dead one.
+            by_worth = sorted(self.fields, key=lambda each: self.fields[each].readings)
+            for each in by_worth[: len(by_worth) - math.floor(0.9 * self.most_fields)]:
+                del self.fields[each]
+        return self.fields.setdefault(key, FieldHealth(since_s=time_s))
