@@ -55,16 +55,15 @@ _ROWS = (
     (table.LABELS, LABEL),
 )
 _ROW_OF = {phrase: at for at, (names, _) in enumerate(_ROWS) for phrase in _phrases(names)}
-_SETTINGS, _EXTREMES, _RATES, _TOTALS, _PLAIN, _OTHER_WORDS = (
-    frozenset(_phrases(names))
-    for names in (
-        *(table.SETTINGS, table.EXTREMES, table.RATES),
-        *(table.TOTALS, table.PLAIN, table.OTHER_WORDS),
-    )
-)
-_VOCABULARY = _OTHER_WORDS | {
+_SETTINGS = frozenset(_phrases(table.SETTINGS))
+_LIMITS = frozenset(_phrases(table.LIMITS))
+_VARIANTS = frozenset(_phrases(table.VARIANTS))
+_RATES = frozenset(_phrases(table.RATES))
+_TOTALS = frozenset(_phrases(table.TOTALS))
+_PLAIN = frozenset(_phrases(table.PLAIN))
+_VOCABULARY = set(_phrases(table.OTHER_WORDS)) | {
     word
-    for phrase in (*_ROW_OF, *_SETTINGS, *_EXTREMES, *_RATES, *_TOTALS, *_PLAIN)
+    for phrase in (*_ROW_OF, *_SETTINGS, *_LIMITS, *_VARIANTS, *_RATES, *_TOTALS, *_PLAIN)
     for word in phrase.rstrip("?").split()
     if len(word) > 2
 }
@@ -134,17 +133,18 @@ def _read(words: Words) -> Meaning | None:
     sure = [(_ROW_OF[phrase], phrase, end) for phrase, end in runs if phrase in _ROW_OF]
     unsure = [(_ROW_OF[f"{each}?"], each, end) for each, end in runs if f"{each}?" in _ROW_OF]
     if not (sure or unsure):
-        is_derived = not (_EXTREMES | _RATES).isdisjoint(words)
-        return Meaning("switching", what=DERIVED) if is_derived else None
+        return None if (_LIMITS | _VARIANTS | _RATES).isdisjoint(words) else LABEL
     row, phrase, end = sure[0] if sure else min(unsure)
     meaning = _ROWS[row][1]
     if not (quantity := meaning.quantity):
         return meaning
     others = set(words) - set(phrase.split())
+    unit = _unit_at_end(quantity, words[end - 1 :])
+    if others & _LIMITS and not unit.endswith("/min"):
+        return SETTING
     if others & _RATES:
         return Meaning("switching", what=DERIVED)
-    unit = _unit_at_end(quantity, words[end - 1 :])
-    if others & _EXTREMES and quantity.kind != "angle":
+    if others & _VARIANTS:
         return Meaning("switching", quantity, unit, DERIVED)
     if quantity.may_be_amount and not others & _TOTALS:
         return Meaning("switching", quantity, unit, AMOUNT)

@@ -1,9 +1,11 @@
 """Watches a field whose description is a guess, and tells when its readings show a better one."""
 
+import math
+
 from edge_agent.repair.constraints import ANYTHING
 from edge_agent.repair.validation import is_number
 from edge_agent.schema.quantities import QUANTITIES
-from edge_agent.schema.spec import FieldSpec
+from edge_agent.schema.spec import FieldSpec, is_declared_total
 
 # This many different impossible values that are no error codes, with no possible one between
 # them, mean another unit: hundredths of a degree, say, or a raw ADC count.
@@ -110,7 +112,7 @@ class MovesLikeAMeasurement(SchemaCheck):
 
 
 class UsualLevel(SchemaCheck):
-    """Its first reading, which may have been false, was not where its physical limits hold."""
+    """Its physical limits were chosen by its first reading, which may have been false."""
 
     __slots__ = ("_left", "_spec")
 
@@ -118,10 +120,14 @@ class UsualLevel(SchemaCheck):
         self._spec, self._left = spec, FIRST_READINGS
 
     def overturns(self, value: float, lon: float | None) -> bool:
-        if not self._left or not is_number(value):
+        if not self._left or not is_number(value) or is_code(value):
             return False
-        self._left -= not is_code(value)
-        return bool(QUANTITIES[self._spec.quantity].physics_in(self._spec.unit, value))
+        physics = QUANTITIES[self._spec.quantity].physics_in(self._spec.unit, value)
+        if physics is None or physics.step == math.inf:
+            self._left -= 1
+            return False
+        self._left = 0
+        return physics != self._spec.settings.physics
 
 
 class InDegrees(SchemaCheck):
@@ -159,15 +165,14 @@ def is_scaled(lat: float, lon: float) -> bool:
 def checks_for(spec: FieldSpec, *, is_new: bool) -> tuple[SchemaCheck, ...]:
     """What could show a guess to be wrong. The user's word is never checked."""
     guessed = {key for key, origin in spec.origins.items() if origin in ("name", "discovery")}
-    is_declared = spec.source and spec.source.state_class == "total_increasing"
     checks: list[SchemaCheck] = []
     if spec.awaits:
-        checks.append(
-            UsualLevel(spec) if spec.awaits == "usual_level" else _AWAITING[spec.awaits]()
-        )
+        checks.append(_AWAITING[spec.awaits]())
+    if spec.kind == "smooth" and spec.quantity:
+        checks.append(UsualLevel(spec))
     if spec.kind == "position":
         checks.append(NotInDegrees())
-    elif spec.kind == "counter" and "kind" in guessed and not is_declared:
+    elif spec.kind == "counter" and "kind" in guessed and not is_declared_total(spec.source):
         checks.append(NoTotal(is_new=is_new))
     elif spec.settings.range != ANYTHING and "range" in guessed:
         checks.append(OtherUnit(spec))
@@ -181,4 +186,6 @@ def is_code(value: float) -> bool:
     """Zero, -1, all nines, or the limit of 16 or 32 bits, wherever the decimal point stands."""
     digits = f"{abs(value):.10g}".replace(".", "").strip("0")
     limits = ("32767", "32768", "65535", "2147483647", "2147483648", "4294967295")
-    return value in (0, -1) or digits in limits or (len(digits) > 2 and set(digits) == {"9"})
+    return (
+        value in (0, -1, 85, 185) or digits in limits or (len(digits) > 2 and set(digits) == {"9"})
+    )

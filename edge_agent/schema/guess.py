@@ -8,6 +8,7 @@ from edge_agent.schema.quantities import QUANTITIES, Quantity
 from edge_agent.schema.spec import Awaited, Entity, Origin, Sighting
 from edge_agent.schema.units import unit_in
 
+UNKNOWN = "its name is unknown"
 LARGEST_AMOUNT = 5  # More millimetres of rain than this seldom fall between two readings.
 # Units that tell the quantity. Others, such as % and m, are shared by several.
 _TOLD_BY_UNIT = (
@@ -17,27 +18,34 @@ _TOLD_BY_UNIT = (
 
 
 class Guess(NamedTuple):
-    meaning: Meaning | None  # None if nothing is known.
+    meaning: Meaning
     origin: Origin = "name"
     awaits: Awaited = ""
 
 
-def guess(seen: Sighting, unit: str) -> Guess:
-    """`unit` is the one that the user or the record states."""
-    if seen.is_position:
-        is_fixed = senders.is_fixed_place(seen)
-        return Guess(Meaning("pass", what="a fixed place") if is_fixed else Meaning("position"))
+def guess(seen: Sighting) -> Guess | None:
+    """None if nothing is known of the field."""
     if seen.is_time:
         return Guess(Meaning("pass", what="the time"))
-    named = _by_name(seen, unit)
+    named = _by_name(seen)
     if seen.entity:
         return Guess(_by_discovery(seen.entity, named), "discovery")
-    if named and named.quantity and named.what == AMOUNT and named.unit:
+    if named and named.what == AMOUNT and named.unit:
         least = 0 if seen.shown_kind == "counter" else LARGEST_AMOUNT
         if seen.value is None or seen.value > least or senders.sends_totals(seen):
             return Guess(named._replace(kind="counter", what=""))
         return Guess(named, awaits="total")
-    return Guess(named)
+    return Guess(named) if named else None
+
+
+def guess_unknown(seen: Sighting, *, may_be_code: bool) -> Guess:
+    """Whoever prints plain numbers means them as readings, but a broker carries anything."""
+    if seen.form not in ("bare", "text"):
+        return Guess(Meaning("pass", what=UNKNOWN))
+    is_whole = type(seen.value) is int and seen.form == "bare" and seen.context
+    if may_be_code and is_whole and seen.shown_kind != "smooth":
+        return Guess(Meaning("pass", what=UNKNOWN), awaits="measurement")
+    return Guess(Meaning("smooth", unit=seen.unit, what=UNKNOWN))
 
 
 def by_unit(unit: str) -> Meaning | None:
@@ -51,25 +59,27 @@ def by_unit(unit: str) -> Meaning | None:
     return None
 
 
-def _by_name(seen: Sighting, unit: str) -> Meaning | None:
+def _by_name(seen: Sighting) -> Meaning | None:
     if senders.is_settings_topic(seen):
         return SETTING
     if senders.is_in_a_list(seen):
         return None
     named = look_up(seen.name, seen.context)
-    if named and not unit:
-        return named._replace(unit=named.unit or senders.conventional_unit(seen))
-    return _in_unit(named, unit)
+    return _in_unit(named, seen.unit or (named and named.unit) or senders.conventional_unit(seen))
 
 
 def _in_unit(named: Meaning | None, unit: str) -> Meaning | None:
     """A unit beats a name that it does not suit: `Battery: 12.6 V` is a voltage."""
-    if named and (named.what == SETTING.what or _suits(named.quantity, unit)):
+    if not unit or (named and named.what == SETTING.what):
+        return named
+    if named and _suits(named.quantity, unit):
         return named._replace(unit=unit)
     told = by_unit(unit)
     if told and named and named.kind == "switching" and not named.quantity:
         return told._replace(kind="switching", what=named.what)
-    return told or (named and named._replace(unit=unit))
+    if told or not named:
+        return told
+    return named if named.kind == "pass" else named._replace(unit=unit)
 
 
 def _suits(quantity: Quantity | None, unit: str) -> bool:
@@ -81,18 +91,21 @@ def _by_discovery(entity: Entity, named: Meaning | None) -> Meaning:
         return SETTING if entity.role == "setting" else Meaning("pass", what="text")
     if named and named.kind == "pass" and entity.role == "diagnostic":
         return named
-    meaning = _in_unit(named, entity.unit) if entity.unit else named
-    if entity.device_class and not (meaning and meaning.what == SETTING.what):
-        classed = _by_class(entity.device_class)
-        if not (meaning and meaning.quantity and _class_of(meaning) == _class_of(classed)):
-            meaning = classed._replace(unit=entity.unit)
+    meaning = _in_unit(None if named == LABEL else named, entity.unit)
+    if entity.device_class:
+        classed = _by_class(entity.device_class)._replace(unit=entity.unit)
+        if classed.quantity and named and named.what == SETTING.what:
+            meaning = classed._replace(kind="switching")  # A sensor may show a setpoint.
+        elif not (meaning and meaning.quantity and _class_of(meaning) == _class_of(classed)):
+            meaning = classed
     meaning = meaning or Meaning("switching", unit=entity.unit)  # The gentlest of the kinds.
     if entity.state_class == "total_increasing":
         return meaning._replace(kind="counter", what="")
     if entity.state_class == "measurement_angle":
         return meaning._replace(kind="angle", what="")
-    # A `total` may fall, as a net meter's does.
-    if meaning.kind == "counter" and entity.state_class == "measurement":
+    # A `total` may fall, as a net meter's does, so it is a counter only if its name agrees.
+    may_fall = entity.state_class == "total" and not (named and named.kind == "counter")
+    if meaning.kind == "counter" and (may_fall or entity.state_class == "measurement"):
         return meaning._replace(kind="switching")
     return meaning
 

@@ -23,38 +23,43 @@ class Quantity(NamedTuple):
     range: tuple[float, float] = ANYTHING  # No true reading leaves it, in any usual unit.
     codes: tuple[float, ...] = ()  # Particular to this quantity. The repair knows the general ones.
     physics: Physics | None = None
-    usual: tuple[float, float] = ANYTHING  # Where the physics holds: not for a kiln, or a tyre.
-    unstated: tuple[str, ...] = ()  # The units that a sender who states none is likely to mean.
-    often_scaled: bool = False  # Sent in tenths or hundredths, so that its range is only a guess.
+    usual: tuple[float, float] = ANYTHING  # Where its limits hold: not for a kiln, or a tyre.
+    unstated: tuple[tuple[str, float], ...] = ()  # With no unit, the likely one up to each level.
+    often_scaled: bool = False  # Also sent in tenths or as an ADC count, beyond its range.
     may_be_amount: bool = False  # A counter that many senders give for each interval instead.
 
     def range_in(self, unit: str, reading: float | None = None) -> Interval:
-        if self.often_scaled and reading is not None and reading > self.range[1]:
-            return ANYTHING
         if unit in self.units:
             return Interval(*(u.from_base(self.units, unit, end) for end in self.range))
-        return ANYTHING if unit and self.units else Interval(*self.range)
+        is_other_unit = (unit and self.units) or self._is_scaled(reading)
+        return ANYTHING if is_other_unit else Interval(*self.range)
 
     def physics_in(self, unit: str, reading: float | None = None) -> Physics | None:
-        """The widest limits among the units that it can be in, at the level of this reading.
+        """Its limits in this unit, if they hold at this level. With neither, the widest.
 
-        >>> pressure = QUANTITIES["pressure"]
-        >>> pressure.physics_in("", 1013).step, pressure.physics_in("", 101300).step
-        (2.0, 200.0)
-        >>> pressure.physics_in("", 2.5) is None
-        True
+        >>> [QUANTITIES["pressure"].physics_in("", level).step for level in (1013, 101300, 2.5)]
+        [2.0, 200.0, inf]
         """
+        if not self.physics or self.physics.relative:
+            return self.physics
+        if not unit and self._is_scaled(reading):
+            return None
         units = self.units or {unit: 1}
-        sizes = [
-            units[each]
-            for each in ((unit,) if unit else self.unstated or units)
-            if each in units and (reading is None or self._is_usual(units, each, reading))
-        ]
-        return self.physics.scaled(1 / min(sizes)) if self.physics and sizes else None
+        unit = unit or self._likely_unit(reading)
+        if unit in units:
+            low, high = (u.from_base(units, unit, end) for end in self.usual)
+            if reading is None or low <= reading <= high:
+                return self.physics.scaled(1 / units[unit])
+        return Physics(pulses=self.physics.pulses)
 
-    def _is_usual(self, units: u.Family, unit: str, reading: float) -> bool:
-        low, high = (u.from_base(units, unit, end) for end in self.usual)
-        return low <= reading <= high
+    def _is_scaled(self, reading: float | None) -> bool:
+        return self.often_scaled and reading is not None and reading > self.range[1]
+
+    def _likely_unit(self, reading: float | None) -> str:
+        if len(self.units) == 1:
+            return next(iter(self.units))
+        level = math.inf if reading is None else reading
+        return next((unit for unit, most in self.unstated if level <= most), "")
 
 
 NOT_NEGATIVE = (0, math.inf)
@@ -63,6 +68,7 @@ _HOT = "cpu/gpu/core/chip/mcu/soc/oven/kiln/grill/flue/exhaust/nozzle/hotend/flo
 # Wide enough for kilns, Fahrenheit and kelvin. The codes are an unplugged DS18B20 in °C and °F,
 # and the largest signed and unsigned 16-bit hundredths.
 _THERMOMETER = (-273.15, 3000), (-127, -196.6, 327.67, 655.35)
+_SALTS = Physics(0.15, 0.012, 0.9, "up", relative=True)
 
 # fmt: off
 _ROWS = (
@@ -70,23 +76,23 @@ _ROWS = (
     Quantity("temperature", "smooth",
              "temp, temperature, temperatur, temperatura, temperatuur, t c/f, celsius?,"
              " fahrenheit?, dew/frost point, wind chill, heat index, humidex, feels like, wet bulb",
-             u.TEMPERATURE, "temperature", *_THERMOMETER,
-             physics=Physics(3, 2, 12), usual=(-60, 100), unstated=("°C", "°F")),
+             u.TEMPERATURE, "temperature", *_THERMOMETER, Physics(3, 2, 12, "both"),
+             usual=(-60, 100), unstated=(("°C", 50), ("°F", math.inf))),
     Quantity("process_temperature", "smooth", f"{_HOT} {_TEMPERATURE}, thermocouple, egt",
-             u.TEMPERATURE, "temperature", *_THERMOMETER),
+             u.TEMPERATURE, "temperature", *_THERMOMETER, Physics(pulses="up")),
     Quantity("humidity", "smooth", "hum, humi, humid, humidity, rh, luftfeuchtigkeit, feuchte",
              u.PERCENT, "humidity", (0, 110),  # A wet sensor reads a little over 100 %.
-             physics=Physics(15, 20, 70), usual=(0, 110)),
+             physics=Physics(15, 20, 70, "both"), usual=(0, 110)),
     Quantity("absolute_humidity", "smooth", "abs/absolute hum/humidity, humidity abs/absolute",
-             {"g/m³": 1}),
+             {"g/m³": 1}, physics=Physics(pulses="both")),
     Quantity("pressure", "smooth",
              "pressure, press, baro, barom, barometer, altimeter, qnh, luftdruck, hpa?",
-             u.PRESSURE, "pressure",
-             physics=Physics(2, 0.1, 15), usual=(600, 1100), unstated=("hPa", "Pa")),
+             u.PRESSURE, "pressure", physics=Physics(2, 0.1, 15),
+             usual=(600, 1100), unstated=(("hPa", 1100), ("Pa", math.inf))),
     Quantity("fluid_pressure", "switching",
              "water/oil/fuel/gas/pump/boost/line/tyre/tire/differential/diff pressure, psi?",
              u.PRESSURE, "pressure"),
-    Quantity("wind_speed", "switching", "wind speed/avg/gust/strength, gust, wind?, aws, tws",
+    Quantity("wind_speed", "switching", "wind speed/avg/max/gust/strength, gust, wind?, aws, tws",
              u.SPEED, "wind_speed"),
     Quantity("wind_direction", "angle", "wind/gust dir/direction/deg/bearing/angle, awa, twa, twd",
              {"°": 1}, range=(-360, 720), often_scaled=True),
@@ -94,73 +100,88 @@ _ROWS = (
              u.RAIN_RATE, "precipitation_intensity"),
     Quantity("rain", "counter", "rain, rainfall, precip, precipitation",
              u.RAINFALL, "precipitation", may_be_amount=True),
+    Quantity("snow", "switching", "snow?, hail"),
+    Quantity("wetness", "switching", "wetness, leaf wet"),
+    Quantity("evaporation", "switching", "evaporation, evapotranspiration, vpd"),
+    Quantity("lightning_distance", "switching", "lightning/strike/storm dist/distance",
+             u.LENGTH, "distance"),
     Quantity("irradiance", "switching", "irradiance, radiation, solar rad, insolation",
              {"W/m²": 1}, "irradiance"),
-    Quantity("illuminance", "switching", "illuminance, illumination, luminance, luminosity, lux,"
+    Quantity("illuminance", "switching", "illuminance, illumination, luminance, luminosity, lux?,"
              " light level/intensity, light?", {"lx": 1}, "illuminance", NOT_NEGATIVE),
     Quantity("uv", "switching", "uv, uvi, uva, uvb, uv index", range=NOT_NEGATIVE),
     Quantity("co2", "smooth", "co/eco 2, carbon dioxide", {"ppm": 1}, "carbon_dioxide",
-             NOT_NEGATIVE, physics=Physics(500, 500, 5000), usual=(250, 5000)),
-    Quantity("particulates", "switching", "pm, dust, particles, particulate, particulates",
+             NOT_NEGATIVE, physics=Physics(500, 500, 5000, "both"), usual=(250, 5000)),
+    Quantity("particulates", "switching", "pm, pmc, dust, particles, particulate, particulates",
              u.DENSITY, range=NOT_NEGATIVE),
     Quantity("voc", "switching", "voc, tvoc, volatile organic", u.PARTS, range=NOT_NEGATIVE),
     Quantity("pollutant", "switching",
              "co?, carbon/nitrogen monoxide, nitrogen/sulphur dioxide, nitrous oxide, no/so 2, nox,"
              " o/nh 3, h 2 s, ch 4, ozone, ammonia, methane, formaldehyde, formaldehyd, hcho,"
-             " radon, aqi, iaq, air quality", u.PARTS),
+             " ethanol, radon, aqi, iaq, air quality", u.PARTS),
     Quantity("sound", "switching", "noise, sound, loudness, sound pressure, spl, dba",
              {"dB": 1, "dBA": 1}, "sound_pressure"),
 
     # Soil and water.
     Quantity("moisture", "smooth", "moisture, moist, soil hum/humidity, vwc, water content",
-             u.PERCENT, "moisture", physics=Physics(30, 10, 80), usual=(0, 100)),
-    Quantity("ph", "smooth", "ph?", device_class="ph", range=(-1, 15),
-             physics=Physics(0.5, 0.05, 2), usual=(0, 14), often_scaled=True),
+             u.PERCENT, "moisture", (0, 100), physics=Physics(), often_scaled=True),
+    Quantity("ph", "smooth", "ph?", device_class="ph", range=(0, 14),
+             physics=Physics(0.5, 0.05, 2), often_scaled=True),
     Quantity("conductivity", "smooth", "conductivity, conductance, cond?, ec?, fertility",
-             u.CONDUCTIVITY, "conductivity"),
-    Quantity("dissolved_solids", "smooth", "tds, dissolved solids, salinity", {"ppm": 1}),
+             u.CONDUCTIVITY, "conductivity", NOT_NEGATIVE, physics=_SALTS),
+    Quantity("dissolved_solids", "smooth", "tds, dissolved solids, salinity", {"ppm": 1},
+             range=NOT_NEGATIVE, physics=_SALTS),
     Quantity("dissolved_oxygen", "smooth", "dissolved oxygen, oxygen, odo?", {"mg/L": 1},
-             physics=Physics(2, 0.2, 8), usual=(0, 20)),
-    Quantity("orp", "smooth", "orp, redox", {"mV": 1}),
-    Quantity("chlorine", "smooth", "chlorine", {"mg/L": 1}),
-    Quantity("turbidity", "smooth", "turbidity, turb, ntu?", {"NTU": 1, "FNU": 1}),
+             range=(0, 50), physics=Physics(0.3, 0.03, 0.9, relative=True), often_scaled=True),
+    Quantity("orp", "smooth", "orp, redox", {"mV": 1}, physics=Physics()),
+    Quantity("chlorine", "smooth", "chlorine", {"mg/L": 1}, physics=Physics()),
+    Quantity("turbidity", "smooth", "turbidity, turb, ntu?", {"NTU": 1, "FNU": 1},
+             physics=Physics(0.5, 0.02, 0.75, "up", relative=True)),
     Quantity("water_level", "smooth",
              "water/tank/fuel/oil/liquid/fluid/river/tide level/depth/height", u.LENGTH, "distance",
              physics=Physics(0.5, 0.2, 10)),
-    Quantity("depth", "smooth", "depth, below keel/transducer/surface", u.LENGTH, "distance"),
-    Quantity("distance", "smooth", "distance", u.LENGTH, "distance"),
+    Quantity("depth", "smooth", "depth, below keel/transducer/surface", u.LENGTH, "distance",
+             physics=Physics()),
+    Quantity("distance", "smooth", "distance, dist", u.LENGTH, "distance",
+             physics=Physics(pulses="both")),
     Quantity("flow", "switching", "flow?, flow rate", u.FLOW, "volume_flow_rate"),
 
     # Electricity.
     Quantity("battery_soc", "smooth", "soc, state of charge", u.PERCENT, "battery", (0, 110),
-             physics=Physics(10, 3, 100), usual=(0, 100), often_scaled=True),
+             physics=Physics(10, 3, 100), often_scaled=True),
     Quantity("voltage", "switching", "voltage, volt, volts, vbat, vcc, vrms, spannung, mv?",
              u.VOLTAGE, "voltage"),
     Quantity("power", "switching",
              "power, apower, watt?, watts?, kw?, leistung, currently delivered/returned",
              u.POWER, "power"),
-    Quantity("current", "switching", "current?, amp?, amps, amperage, irms", u.CURRENT, "current"),
+    Quantity("current", "switching",
+             "current?, rms current, current ph, amp?, amps, amperage, irms", u.CURRENT, "current"),
     Quantity("apparent_power", "switching", "apparent/aprt power, power apparent",
              {"VA": 1}, "apparent_power"),
     Quantity("reactive_power", "switching", "reactive power, power reactive",
              {"var": 1}, "reactive_power"),
+    Quantity("load", "switching", "load?, demand?, duty cycle, phase angle"),
     Quantity("power_factor", "switching", "power factor, pf, cos phi", {}, "power_factor"),
+    Quantity("resistance", "switching", "resistance, impedance"),
     Quantity("frequency", "switching", "freq, frequency", u.FREQUENCY, "frequency"),
 
     # Meters.
     Quantity("energy", "counter",
              "energy, aenergy, energie, kwh?, wh?, yield, total act/returned,"
-             " electricity delivered/returned/used/imported/exported, e total/today/day",
+             " electricity delivered/returned/used/imported/exported, e total/today/day,"
+             " thermal delivered, heat quantity/meter",
              u.ENERGY, "energy"),
     Quantity("stored_energy", "switching", "energy storage/stored, stored/available energy",
              u.ENERGY, "energy_storage"),
     Quantity("reactive_energy", "switching",  # It may run both ways.
-             "apparent/reactive energy, energy apparent/reactive, kvarh, varh", {"kvarh": 1}),
-    Quantity("water", "counter", "water?, volume?, litres?, liters?, gallons?",
+             "apparent/reactive energy, energy apparent/reactive, kvarh, varh,"
+             " electricity reactive, import/export reactive", {"kvarh": 1}),
+    Quantity("charge", "switching", "amphours, amp hours, ah?", {"Ah": 1}),
+    Quantity("water", "counter", "water?, water/total volume, litres?, liters?, gallons?",
              u.VOLUME, "water", may_be_amount=True),
     Quantity("gas", "counter", "gas?", u.VOLUME, "gas", may_be_amount=True),
     Quantity("consumption", "counter", "consumption?, usage?, pulses?", may_be_amount=True),
-    Quantity("odometer", "counter", "odometer, mileage", u.LENGTH, "distance"),
+    Quantity("odometer", "counter", "odometer, mileage, total/trip distance", u.LENGTH, "distance"),
     Quantity("count", "counter", "counter, meter reading"),
 
     # Motion.
@@ -169,6 +190,7 @@ _ROWS = (
     Quantity("heading", "angle", "heading, hdg, bearing?, azimuth, compass, yaw", {"°": 1}),
     Quantity("altitude", "switching", "alt, altitude, elevation", u.LENGTH, "distance"),
     Quantity("tilt", "switching", "pitch, roll, heel, rudder"),
+    Quantity("acceleration", "switching", "acceleration, accel, gyro, vibration?"),
     Quantity("rotation", "switching", "rpm, revolutions", {"rpm": 1}),
     Quantity("weight", "switching", "weight, mass?", u.MASS, "weight"),
 )
@@ -186,9 +208,9 @@ DIAGNOSTICS = (
     " move/moving/still/static energy"
 )
 LABELS = (
-    "code, event?, tag, uid, rfid, nfc, card?, badge, key, pin?, serial, address, addr, mac, ip,"
-    " port?, channel?, type, number?, index?, error, err, fault, flag, flags, warning, reason,"
-    " source?, scene, program, zone?, step, stage?, gear, option, enabled, lock, switch?, level?,"
+    "code, event?, tag, uid, rfid, nfc, card?, badge, key, serial, address, addr, mac, ip, port?,"
+    " type, number?, index?, error, err, fault, flag, flags, warning, reason, source?, scene,"
+    " lightning energy, moving/still/motion distance, step, gear, option, enabled, lock, switch?,"
     " fan speed, firmware, build, crc, checksum, raw data, heap, memory?, runtime, countdown,"
     " timer, capacity, behavior, behaviour, monetary, enum, sags, swells, failures,"
     " energy/electricity tariff"
@@ -197,23 +219,24 @@ LABELS = (
 SETTINGS = (
     "set, setpoint, setting, settings, config, target, desired, preset, default, command, cmnd,"
     " calibration, offset, correction, compensation, precision, threshold, limit, limits,"
-    " hysteresis, sensitivity, alarm, color, colour, nominal, rated, schedule, forecast, price,"
-    " cost, yesterday, trend,"
-    f" eco/comfort/away/boost/holiday/vacation/frost/protection/manual {_TEMPERATURE}"
+    " hysteresis, sensitivity, sampling, periodic, trigger, detection, protection, protect,"
+    " override, deadzone, dimming, options, program, weekday, weekend, monday, tuesday, wednesday,"
+    " thursday, friday, saturday, sunday, alarm, alarms, color, colour, nominal, rated, schedule,"
+    " scheduled, forecast, price, cost, yesterday, trend,"
+    f" eco/comfort/away/boost/holiday/vacation/frost/antifrost/sleep/auto/manual {_TEMPERATURE}"
 )
+# So is a quantity with one of these, or else it is a record that stands for hours.
+LIMITS = "min, max, minimum, maximum, high, low"
 # These make a figure drawn from a quantity, which may leap: in its own unit, or in another.
-EXTREMES = "min, max, minimum, maximum, peak, net, remaining, last, previous"
-RATES = "rate, delta, change, per, difference"
+VARIANTS = "peak, demand, net, balance, remaining, last, previous"
+RATES = "rate, delta, change, per, diff, difference"
 # These say that a counter is a running total.
 TOTALS = (
     "total, today, daily, day, weekly, monthly, yearly, lifetime, cumulative, accumulated,"
     " consumed, delivered, meter"
 )
 # These say nothing themselves, and leave the meaning to the part of the path before them.
-PLAIN = (
-    "value, val, state, reading, raw, mean, avg, average, l, phase, forward, reverse, total,"
-    " today"
-)
+PLAIN = "value, val, state, reading, raw, mean, avg, l, phase, forward, reverse, total, today"
 # These only help to cut up a name that is written as one word, such as `pvenergytotal`.
 OTHER_WORDS = (
     "in, out, indoor, outdoor, inside, outside, room, air, soil, pv, ac, dc, grid, load, active,"

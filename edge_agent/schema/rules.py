@@ -6,18 +6,22 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from edge_agent.repair.settings import POSITION_ONLY
-from edge_agent.schema.catalogue import Meaning
-from edge_agent.schema.guess import Guess, guess
+from edge_agent.schema.catalogue import SETTING, Meaning
+from edge_agent.schema.guess import UNKNOWN, Guess, guess, guess_unknown
 from edge_agent.schema.quantities import QUANTITIES
+from edge_agent.schema.senders import is_fixed_place
 from edge_agent.schema.settings import PASS, settings_for, unit_of
-from edge_agent.schema.spec import FieldSpec, Origin, Sighting
+from edge_agent.schema.spec import FieldSpec, Origin, Sighting, is_declared_total
 
 # These do not say that a number is a measurement.
 NEUTRAL = frozenset(("max_delay", "max_lateness", *POSITION_ONLY))
 _CONFIG: Origin = "config"
-UNKNOWN = "its name is unknown"
-_SOURCES = {"config": "as configured", "discovery": "by discovery", "name": "by its name"}
-_SOURCES["readings"] = "its readings belie its name"
+_SOURCES = {
+    "config": "as configured",
+    "discovery": "by discovery",
+    "name": "by its name",
+    "readings": "its readings do not fit its name",
+}
 
 
 def name_matches(pattern: str, name: str) -> bool:
@@ -51,72 +55,68 @@ class Rules:
     overrides: Mapping[str, Any] = field(default_factory=dict)  # For all that are repaired.
 
     def describe(self, seen: Sighting, *, trusts_name: bool = True) -> FieldSpec:
-        """A name that has proved misleading implies no range, no counter and no position."""
+        """A name that has proved misleading implies no range, no limits and no counter."""
         if self.only and not any(name_matches(pattern, seen.name) for pattern in self.only):
-            return untouched(seen, "not among the chosen fields")
+            return _untouched(seen, "not among the chosen fields")
         matching = [rule for rule in self.rules if rule.applies(seen)]
         stated = {key: value for rule in matching for key, value in rule.settings.items()}
+        if seen.is_position:
+            return self._describe_position(seen, stated)
         unit = self.overrides.get("unit") or stated.get("unit") or seen.unit
-        meaning, origin, awaits = self._asked_for(seen, guess(seen, unit), matching)
-        assert meaning
+        meaning, origin, awaits = self._choose(seen._replace(unit=unit), matching)
         if meaning.kind != "pass" or stated.keys() & {"kind", "quantity"}:
             stated |= self.overrides
-        if seen.is_position:
-            if meaning.kind == "pass" or stated.get("kind") == "pass":
-                return untouched(seen, meaning.what or _SOURCES["config"])
-            stated = {key: stated[key] for key in stated.keys() - {"kind", "quantity", "unit"}}
-        elif stated.get("kind") == "position":
-            del stated["kind"]  # A wildcard cannot make a pair of a number, or the reverse.
+        if stated.get("kind") == "position":
+            del stated["kind"]  # A wildcard cannot make a pair of a number.
         if quantity := QUANTITIES.get(stated.get("quantity", "")):
-            meaning, origin = Meaning(quantity.kind, quantity, meaning.unit), "config"
-        elif not trusts_name and not (
-            seen.entity and seen.entity.state_class == "total_increasing"
-        ):
+            meaning, origin = Meaning(quantity.kind, quantity, meaning.unit), _CONFIG
+        elif not trusts_name and not is_declared_total(seen.entity):
             meaning, origin = _distrusted(meaning), "readings"
         if "unit" in stated:
             meaning = meaning._replace(unit=unit)
         origins = dict.fromkeys(("kind", "range"), origin) | dict.fromkeys(stated, _CONFIG)
-        why = _why(meaning, origins["kind"])
         settings = settings_for(meaning, stated, seen.value)
-        if origins["kind"] == "config":
+        if origins["kind"] == _CONFIG:
             awaits = ""
-        if meaning.quantity and meaning.quantity.physics and not settings.physics and not awaits:
-            awaits = "usual_level" if settings.kind == "smooth" else ""
-        unit, scale, device_class = unit_of(meaning, settings.kind, seen.entity)
-        return FieldSpec(
-            seen.name, settings, origins, unit, scale, device_class, seen.entity, why, awaits
-        )
+        unit, device_class = unit_of(meaning, settings.kind, seen.entity)
+        why = _why(meaning, origins["kind"])
+        return FieldSpec(seen.name, settings, origins, unit, device_class, seen.entity, why, awaits)
 
-    def _asked_for(self, seen: Sighting, guessed: Guess, matching: Sequence[Rule]) -> Guess:
+    def _describe_position(self, seen: Sighting, stated: dict[str, Any]) -> FieldSpec:
+        stated |= self.overrides
+        if stated.get("kind") == "pass":
+            return _untouched(seen, _SOURCES[_CONFIG])
+        if stated.get("kind") != "position" and is_fixed_place(seen):
+            return _untouched(seen, "a fixed place")
+        for key in ("kind", "quantity", "unit"):  # A wildcard cannot make a number of a pair.
+            stated.pop(key, None)
+        origins: dict[str, Origin] = {"kind": "name", **dict.fromkeys(stated, _CONFIG)}
+        settings = settings_for(Meaning("position"), stated)
+        return FieldSpec(seen.name, settings, origins, why=_SOURCES["name"])
+
+    def _choose(self, seen: Sighting, matching: Sequence[Rule]) -> Guess:
         """A field is repaired if the user names it. A wildcard takes in only unknown ones."""
-        meaning = guessed.meaning
+        guessed = guess(seen)
         asking = [rule for rule in matching if rule.settings.keys() - NEUTRAL or not rule.settings]
-        if meaning and meaning.kind == "pass":
-            is_named = any("*" not in rule.match for rule in asking) and not seen.is_time
-            if self.only or is_named:
-                kind = "position" if seen.is_position else "smooth"
-                return Guess(Meaning(kind, unit=meaning.unit), "config")
-        if meaning:
-            return guessed
-        if asking or self.only:
-            return Guess(Meaning("smooth", unit=seen.unit), "config")
-        if seen.form not in ("bare", "text"):
-            return Guess(Meaning("pass", what=UNKNOWN))
-        # Whoever pipes in bare numbers means them as readings, but a broker carries anything.
-        may_be_code = type(seen.value) is int and seen.form == "bare" and bool(seen.context)
-        if may_be_code and seen.shown_kind != "smooth" and not self.overrides:
-            return Guess(Meaning("pass", what=UNKNOWN), awaits="measurement")
-        return Guess(Meaning("smooth", unit=seen.unit, what=UNKNOWN))
+        if guessed is None:
+            if asking or self.only:
+                return Guess(Meaning("smooth", unit=seen.unit), _CONFIG)
+            return guess_unknown(seen, may_be_code=not self.overrides.keys() - NEUTRAL)
+        is_named = any("*" not in rule.match for rule in asking) and not seen.is_time
+        if guessed.meaning.kind == "pass" and (is_named or self.only):
+            kind = "switching" if guessed.meaning == SETTING else "smooth"
+            return Guess(Meaning(kind, unit=seen.unit), _CONFIG)
+        return guessed
 
 
-def untouched(seen: Sighting, why: str) -> FieldSpec:
+def _untouched(seen: Sighting, why: str) -> FieldSpec:
     return FieldSpec(seen.name, PASS, source=seen.entity, why=why)
 
 
 def _distrusted(meaning: Meaning) -> Meaning:
-    if meaning.kind == "counter":
+    if meaning.quantity and meaning.quantity.kind == "counter":
         return meaning._replace(kind="switching")
-    return Meaning(meaning.kind)
+    return Meaning("switching" if meaning.kind == "counter" else meaning.kind)
 
 
 def _why(meaning: Meaning, origin: Origin) -> str:

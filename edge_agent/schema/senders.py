@@ -17,15 +17,22 @@ _ZIGBEE2MQTT = {
 _TASMOTA = {
     "ENERGY.Total": "kWh", "ENERGY.Today": "kWh", "ENERGY.Power": "W", "ENERGY.Voltage": "V",
     "ENERGY.Current": "A", "ENERGY.ApparentPower": "VA", "ENERGY.ReactivePower": "var",
-    "ENERGY.Frequency": "Hz",
+    "ENERGY.Frequency": "Hz", "ENERGY.TotalTariff": "kWh", "ENERGY.ImportActive": "kWh",
+    "ENERGY.ExportActive": "kWh", "ENERGY.ExportTariff": "kWh",
 }
 _SHELLY = {"apower": "W", "aenergy.total": "Wh", "ret_aenergy.total": "Wh"}
+# By the last level of the topic, in Victron's `N/<portal>/<service>/<instance>/<path>`.
+_VICTRON = {
+    "V": "V", "I": "A", "P": "W", "F": "Hz", "Voltage": "V", "Current": "A", "Power": "W",
+    "Soc": "%", "Temperature": "°C",
+}
 # fmt: on
 # Tasmota names these units in the same message.
 _UNIT_KEYS = {"Temperature": "TempUnit", "DewPoint": "TempUnit", "Pressure": "PressureUnit"}
 
+_VICTRON_TOPIC = re.compile(r"N/\w+/\w+/\d+(?:/(?P<parent>\w+))*/(?P<last>\w+)")
 _SETTINGS_TOPIC = re.compile(
-    r"(^|/)(cmnd|settings)/|/(set|get|command|config)$"
+    r"(^|/)(cmnd|settings|alarms|leds)/|/(set|get|command|config)$"
     r"|/(number|select|text|text_sensor|switch|binary_sensor)/[^/]+/state$",  # ESPHome's.
     re.IGNORECASE,
 )
@@ -40,6 +47,8 @@ def conventional_unit(seen: Sighting) -> str:
         return _FIX.get(name, "")
     if parent and isinstance(unit := seen.body.get(_UNIT_KEYS.get(key, "")), str):
         return unit
+    if name == "value" and (path := _VICTRON_TOPIC.fullmatch(seen.context)):
+        return _VICTRON.get(path["last"], "kWh" if path["parent"] in ("Energy", "Yield") else "")
     if key.lower() == "humidity":
         return "%"
     if "linkquality" in seen.body or seen.topic.startswith("zigbee2mqtt/"):

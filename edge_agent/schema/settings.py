@@ -62,18 +62,17 @@ def settings_for(
     return Settings(**chosen)
 
 
-def unit_of(meaning: Meaning, kind: str, entity: Entity | None) -> tuple[str, float | None, str]:
-    """The unit, its size in the base unit, and the device class that goes with it."""
-    quantity, unit, scale, device_class = meaning.quantity, meaning.unit, None, ""
-    if quantity and (known := unit_in(quantity.units, unit)):
-        unit, scale, device_class = known, quantity.units[known], quantity.device_class
-    elif quantity and not (quantity.units or unit):
+def unit_of(meaning: Meaning, kind: str, entity: Entity | None) -> tuple[str, str]:
+    """The unit as Home Assistant writes it, and a device class that it would accept with it."""
+    quantity, device_class = meaning.quantity, ""
+    known = unit_in(quantity.units, meaning.unit) if quantity else ""
+    if quantity and (known or not (quantity.units or meaning.unit)):
         device_class = quantity.device_class
-    if entity and entity.device_class and meaning.unit == entity.unit and (scale or not quantity):
-        device_class = entity.device_class
+    if entity and meaning.unit == entity.unit and not (quantity and quantity.units and not known):
+        device_class = entity.device_class or device_class
     is_total = kind == "counter" or bool(entity and entity.state_class == "total")
     if device_class in _TOTAL_CLASSES and not is_total:
         device_class = ""
     if kind == "counter" and not (quantity and quantity.kind == "counter"):
         device_class = ""
-    return unit, scale, device_class
+    return known or meaning.unit, device_class

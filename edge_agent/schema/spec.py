@@ -15,7 +15,7 @@ Origin = Literal["config", "discovery", "name", "readings"]
 
 Role = Literal["reading", "diagnostic", "setting", "text"]
 
-Awaited = Literal["", "degrees", "measurement", "total", "usual_level"]
+Awaited = Literal["", "degrees", "measurement", "total"]
 """What the readings have yet to show, before a field is treated more strictly."""
 
 
@@ -30,6 +30,10 @@ class Entity(NamedTuple):
     name: str = ""
     unique_id: str = ""
     device_name: str = ""
+
+
+def is_declared_total(entity: Entity | None) -> bool:
+    return bool(entity and entity.state_class == "total_increasing")
 
 
 class Sighting(NamedTuple):
@@ -55,7 +59,6 @@ class FieldSpec:
     settings: Settings
     origins: Mapping[str, Origin] = field(default_factory=dict)  # Of kind, range and all stated.
     unit: str = ""  # Only where it is known for certain.
-    scale: float | None = None  # Of that unit in the quantity's base unit, such as W or kWh.
     device_class: str = ""  # Home Assistant's, only where it would accept the unit and the kind.
     source: Entity | None = None
     why: str = ""  # Such as "by its name".

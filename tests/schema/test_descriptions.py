@@ -1,0 +1,222 @@
+"""What a field is taken for, and that what is no measurement is never rewritten."""
+
+import math
+
+import pytest
+from flow import Flow, bodies, repairs, rule
+from signals import calm
+
+from edge_agent import Cleaner
+from edge_agent.schema.quantities import QUANTITIES
+
+
+def specs(flow):
+    return {key[2]: field.spec for key, field in flow.pipeline.fields()}
+
+
+def described(*payloads, rules=(), topic="a"):
+    flow = Flow(*rules)
+    flow.all(*payloads, topic=topic)
+    return specs(flow)
+
+
+def restarted(flow):
+    return Flow(pipeline={"learned": list(flow.pipeline.learned())})
+
+
+@pytest.mark.parametrize(
+    ("topic", "wrap"),
+    [
+        ("tele/sml/SENSOR", lambda v: {"SML": {"Total_in": v}}),
+        ("tele/em/SENSOR", lambda v: {"ENERGY": {"Total": [v, 1.5, 2.5]}}),
+        ("dsmr/json", lambda v: {"electricity_delivered_1": v}),
+        ("N/c0/grid/30/Ac/Energy/Forward", lambda v: {"value": v}),
+        ("N/c0/solarcharger/2/Yield/User", lambda v: {"value": v}),
+        ("zigbee2mqtt/valve", lambda v: {"water_consumed": v}),
+        ("p1/sensor/gas_consumed/state", lambda v: v),
+        ("solar/1141/0/yieldtotal", lambda v: v),
+    ],
+)
+def test_a_meters_false_zero_is_repaired(topic, wrap):
+    totals = [0.0 if i == 30 else 1000 + i / 100 for i in range(40)]
+
+    assert list(repairs(Flow().all(*map(wrap, totals), topic=topic))) == [30]
+
+
+@pytest.mark.parametrize(
+    ("topic", "wrap", "usual", "rare"),
+    [
+        ("door/sensor/last_tag/state", lambda v: v, 12345678, 98761234),
+        ("panel/keypad/7", lambda v: v, 4, 132),
+        ("heater/number/temperature/state", lambda v: v, 16.5, 3500.5),
+        ("heater/temperature/set", lambda v: v, 16.5, -127),
+        ("N/c0/battery/1/Alarms/LowTemperature", lambda v: {"value": v}, 0, 2),
+        ("valve", lambda v: {"eco_temperature": v, "max_temperature": v}, 16, 35),
+        ("valve", lambda v: {"settings": {"temperature": v}}, 16, 35),
+        ("hours", lambda v: {"temperature": [v, 3]}, 16, -127),
+    ],
+)
+def test_codes_and_settings_pass_untouched(topic, wrap, usual, rare):
+    values = [rare if i % 30 == 29 else usual for i in range(100)]
+
+    assert repairs(Flow().all(*map(wrap, values), topic=topic)) == {}
+
+
+def test_unknown_whole_numbers_are_repaired_once_they_move_like_a_measurement():
+    counts, flow = [512, 514, 511, 513] * 8, Flow()
+
+    assert repairs(flow.all(*counts, 3000, *counts, topic="a0")) == {32: {"value": 3000}}
+    assert repairs(restarted(flow).all(512, 3000, *counts, topic="a0")) == {1: {"value": 3000}}
+
+
+@pytest.mark.parametrize(
+    ("topic", "wrap"),
+    [
+        ("owntracks/a/phone/waypoint", lambda place: place),
+        ("owntracks/a/phone", lambda place: {"_type": "waypoint", **place}),
+        ("up", lambda place: {"rx_metadata": [{"location": place}]}),
+        ("car", lambda place: {"destination": place}),
+    ],
+)
+def test_a_place_that_is_no_track_passes_untouched(topic, wrap):
+    places = [{"lat": 48.1 + (i == 30), "lon": 11.2} for i in range(40)]
+
+    assert repairs(Flow().all(*map(wrap, places), topic=topic)) == {}
+
+
+@pytest.mark.parametrize("pair", [(-402000000, 1754000000), (4807.038, 1131.0), (12.3, 3648.1)])
+def test_coordinates_that_are_not_in_degrees_are_never_rewritten(pair):
+    fixes = [dict(zip(("lat", "lon"), (0, 0) if i == 5 else pair)) for i in range(9)]
+
+    assert bodies(Flow().all(*fixes)) == fixes
+
+
+@pytest.mark.parametrize("first", [{"lat": 48.0}, {"lon": 11.0}, {"lat": 480, "lon": 11}])
+def test_an_odd_first_message_does_not_switch_positions_off(first):
+    fixes = [{"lat": 48 + 0.01 * (i == 30), "lon": round(11 + i / 1e4, 4)} for i in range(40)]
+
+    assert repairs(Flow().all(first, *fixes, every=1)) == {31: {"position": [48.01, 11.003]}}
+
+
+def test_a_receivers_code_for_no_fix_is_no_other_unit():
+    messages = Flow().all(*[{"lat": 1000.0, "lon": 1000.0}] * 5)
+
+    assert [each["lat"] for each in messages] == [None] * 5
+
+
+def test_error_codes_are_no_evidence_of_another_unit():
+    values = [-127, 655.35, -999, 65535, -9999, *calm(55, 20), -127]
+
+    assert list(repairs(Flow().all(*({"temp": v} for v in values)))) == [0, 1, 2, 3, 4, 25]
+
+
+def test_hundredths_of_a_degree_may_walk_out_of_the_named_range():
+    values = list(range(2900, 3200, 7))
+
+    assert [each["temp"] for each in Flow().all(*({"temp": v} for v in values))][17:] == values[17:]
+
+
+def test_a_charge_in_tenths_has_no_range():
+    assert repairs(Flow().all(*[{"soc": 900}] * 9)) == {}
+
+
+def test_rain_for_each_interval_is_no_total():
+    amounts = [{"rain_in": 0.02 * (i % 20 in (0, 10, 11))} for i in range(100)]
+
+    assert repairs(Flow().all(*amounts)) == {}
+
+
+def test_rain_that_only_rises_is_a_total_now_and_after_a_restart():
+    flow = Flow()
+    flow.all(*({"rain_mm": i / 10} for i in range(20)))
+    again = restarted(flow)
+    again.all({"rain_mm": 2.0})
+
+    assert specs(flow)["rain_mm"].kind == specs(again)["rain_mm"].kind == "counter"
+
+
+@pytest.mark.parametrize(
+    ("body", "factor"),
+    [
+        ({"pressure": 1013}, 1),
+        ({"pressure": 101300}, 100),
+        ({"pressure_kPa": 101.3}, 0.1),
+        ({"pressure_inHg": 29.9}, 1 / 33.8639),
+        ({"temperature_C": 20}, 1),
+        ({"temperature_kelvin": 293}, 1),
+        ({"temperature_F": 68}, 1.8),
+        ({"temperature": 20}, 1),
+        ({"temperature": 68}, 1.8),
+    ],
+)
+def test_physical_limits_are_scaled_to_the_unit_or_the_likely_one(body, factor):
+    (spec,) = described(body).values()
+
+    assert spec.settings.physics.cap == pytest.approx(
+        QUANTITIES[spec.quantity].physics.cap * factor
+    )
+
+
+@pytest.mark.parametrize("body", [{"pressure": 2.5}, {"pressure_kPa": 230}, {"temperature": 900}])
+def test_a_boiler_a_tyre_and_a_kiln_have_no_physical_limits(body):
+    assert [spec.settings.physics.cap for spec in described(body).values()] == [math.inf]
+
+
+def test_a_false_first_reading_only_delays_the_physical_limits():
+    spec = described({"pressure": 0}, {"pressure": 1013.2})["pressure"]
+
+    assert spec.settings.physics == QUANTITIES["pressure"].physics
+
+
+def test_a_senders_convention_gives_a_unit_only_where_it_never_varies():
+    plug = described({"power": 5, "energy": 2.5, "voltage": 3000}, topic="zigbee2mqtt/plug")
+    shelly = described({"aenergy": {"total": 5.5}, "power": 5})
+
+    assert [each.unit for each in plug.values()] == ["W", "kWh", ""]
+    assert [each.unit for each in shelly.values()] == ["Wh", ""]
+
+
+def test_the_user_can_state_a_quantity_a_unit_and_a_name():
+    stated = rule("x", quantity="temperature", unit="F", name="Attic")
+
+    spec = described({"x": 68}, rules=[stated])["x"]
+
+    assert (spec.kind, spec.unit, spec.device_class) == ("smooth", "°F", "temperature")
+    assert (spec.display_name, spec.why) == ("Attic", "temperature, as configured")
+    assert spec.settings.range == (-459.67, 5432)
+
+
+def test_a_stated_unit_alone_can_tell_the_quantity():
+    spec = described({"x": 68}, rules=[rule("x", unit="Wh")])["x"]
+
+    assert (spec.kind, spec.quantity, spec.state_class) == ("counter", "energy", "total_increasing")
+
+
+@pytest.mark.parametrize(
+    ("settings", "values", "reason"),
+    [
+        ({"quantity": "temperature"}, [-127.0, 20.0], "invalid"),
+        ({"quantity": "temperature", "unit": "K"}, [-5.0, 293.0], "range"),
+        ({"quantity": "energy"}, [100.0, 100.1, 100.2, 100.3, 99.9, 100.4, 100.5], "decrease"),
+    ],
+)
+def test_a_cleaner_takes_a_quantity(settings, values, reason):
+    cleaner = Cleaner(**settings)
+    readings = [r for i, v in enumerate(values) for r in cleaner.push(60 * i, v)] + cleaner.flush()
+
+    assert [each.reason for each in readings if each.modified] == [reason]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"quantity": "temprature"}, 'did you mean "temperature"'),
+        ({"quantity": "temperature", "unit": "kWh"}, "no unit of temperature; choose from °C"),
+        ({"kind": "position", "quantity": "speed"}, "does not apply to a position"),
+        ({"kind": "smooth", "parked": 5}, "applies only to a position"),
+        ({"name": 5}, "expected some text"),
+    ],
+)
+def test_a_wrong_description_is_refused_with_the_mend(settings, message):
+    with pytest.raises(ValueError, match=message):
+        Cleaner(**settings)
