@@ -5,7 +5,8 @@ PATH="$PATH:/usr/sbin:/usr/local/sbin"
 
 missing=""
 for pair in mosquitto:mosquitto mosquitto_passwd:mosquitto mosquitto_sub:mosquitto-clients \
-    openssl:openssl gpsd:gpsd chromium:chromium systemd-analyze:systemd git:git; do
+    openssl:openssl nats-server:nats-server dpkg-deb:dpkg man:man-db \
+    gpsd:gpsd chromium:chromium systemd-analyze:systemd git:git; do
     command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 [ -n "$missing" ] || exit 0

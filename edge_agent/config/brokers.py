@@ -8,10 +8,11 @@ from typing import Any
 from urllib.parse import unquote
 
 from edge_agent.config.values import text, whole_number
-from edge_agent.repair.validation import Check
+from edge_agent.repair.validation import Check, expected
 from edge_agent.transports.broker import Broker
 
-SCHEMES = ("mqtt", "mqtts")
+_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+SCHEMES = tuple(_PORTS)
 PASSWORD_VARIABLE = "EDGE_AGENT_PASSWORD"  # For a user named with no other source of password.
 _URL = re.compile(
     r"\w+://(?:(?P<user>[^@/:]*)@)?(?:\[(?P<v6>[\da-fA-F:.]+)\]|(?P<host>[\w.-]{1,253}))"
@@ -24,6 +25,12 @@ def _no_password(value: object) -> None:
     raise ValueError("a config is no place for a secret; use password_file or password_env")
 
 
+def _short_text(value: object) -> str:
+    if not (isinstance(value, str) and value.isprintable() and 0 < len(value.encode()) < 256):
+        raise expected("a name in quotes, of 1 to 255 bytes", value)
+    return value
+
+
 CHECKS: dict[str, Check] = {
     "username": text,
     "password": _no_password,
@@ -32,6 +39,8 @@ CHECKS: dict[str, Check] = {
     "ca_file": text,
     "cert_file": text,
     "key_file": text,
+    "client_id": _short_text,
+    "alpn": _short_text,
     "keepalive": whole_number(1, 3600, 30),
 }
 
@@ -62,23 +71,28 @@ def read_broker(
     url: str, keys: Mapping[str, Any], folder: Path, problems: list[str], prefix: str
 ) -> tuple[Broker, str]:
     """The broker, and the URL's path. A bad URL raises ValueError; the rest go in `problems`."""
-    tls = url.lower().startswith("mqtts:")
-    user, host, port, path = split_url(url, 8883 if tls else 1883)
+    scheme = url.partition(":")[0].lower()
+    tls, websockets = scheme in ("mqtts", "wss"), scheme in ("ws", "wss")
+    user, host, port, path = split_url(url, _PORTS[scheme])
     files: dict[str, Path] = {}
     for key in sorted(keys.keys() & {"password_file", "ca_file", "cert_file", "key_file"}):
         try:
             files[key] = _readable(keys[key], folder)
         except OSError as error:
             problems.append(f"{prefix}{key}: cannot read {error.filename}: {error.strerror}")
-        if key != "password_file" and not tls:
-            problems.append(f"{prefix}{key}: has no effect unless the URL starts with mqtts://")
+    problems += [
+        f"{prefix}{key}: has no effect unless the URL starts with {scheme}s://"
+        for key in ("ca_file", "cert_file", "key_file", "alpn")
+        if key in keys and not tls
+    ]
     if "key_file" in keys and "cert_file" not in keys:
         problems.append(f"{prefix}key_file: needs cert_file beside it")
     username = keys.get("username", user)
     password = _password(keys, files.pop("password_file", None), problems, prefix)
     if not username and keys.keys() & {"password_file", "password_env"}:
         problems.append(f"{prefix}username: missing, and a password needs one")
-    options: dict[str, Any] = {**files, **{key: keys[key] for key in keys.keys() & {"keepalive"}}}
+    options = {key: keys[key] for key in keys.keys() & {"keepalive", "client_id", "alpn"}}
+    options |= {**files, "websockets": websockets}
     return Broker(host, port, tls, username, password if username else None, **options), path
 
 

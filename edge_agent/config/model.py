@@ -1,5 +1,6 @@
 """A config that has passed its checks. The defaults here are the defaults of the file."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from edge_agent.pipeline.router import MAX_CHANNELS
 from edge_agent.pipeline.thinning import Thinning
 from edge_agent.transports.broker import Broker
 from edge_agent.transports.endpoints import Input
+
+MAX_HOLD_S = 30.0  # The longest that `auto` holds a message, on the arrival clock.
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +25,11 @@ class Output:
     status_topic: str = ""  # Empty for no status.
     discovery: bool = False
     discovery_prefix: str = "homeassistant"
+    announce: tuple[str, ...] = ("*",)  # Patterns for the entities that `discovery` announces.
     outbox_mib: float = 100
     thinning: Thinning | None = None
+    max_rate: float = math.inf  # Messages a second.
+    retain: bool | None = None  # By default, a result is retained if its input was.
 
     def __str__(self) -> str:
         return f"{self.broker}/{self.prefix}" if self.broker else "standard output"
@@ -41,4 +47,4 @@ class Config:
     record: Path | None = None
     record_mib: float = 50
     max_channels: int = MAX_CHANNELS
-    max_hold: float = 30.0  # The longest that `auto` holds a message, on the arrival clock.
+    max_hold: float = MAX_HOLD_S

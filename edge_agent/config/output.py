@@ -16,7 +16,10 @@ _MQTT_OUTPUT_CHECKS: dict[str, Check] = {
     "status_topic": lambda value: value if value == "" else values.topic(value),
     "discovery": boolean,
     "discovery_prefix": values.topic,
+    "announce": values.texts,
     "outbox_mib": positive,
+    "max_rate": positive,
+    "retain": boolean,
 }
 OUTPUT_CHECKS: dict[str, Check] = {
     "to": values.text,
@@ -42,7 +45,7 @@ def read_output(table: Table, agent: str, folder: Path, problems: list[str]) -> 
         return Output(**fields_of(keys, Output))
     try:
         if scheme_of(url) not in brokers.SCHEMES:
-            raise ValueError('expected mqtt://host/prefix, mqtts://host/prefix, or "-"')
+            raise ValueError('expected mqtt://host/prefix, the same with mqtts, ws or wss, or "-"')
         keys["broker"], path = brokers.read_broker(url, keys, folder, problems, "output.")
         if not path:
             raise ValueError(f"add a topic prefix, as in {keys['broker']}/clean")

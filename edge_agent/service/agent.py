@@ -16,9 +16,10 @@ from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters, Pipeline
 from edge_agent.pipeline.thinning import Thinner
 from edge_agent.schema.spec import FieldKey
+from edge_agent.service.identity import named_identity
 from edge_agent.service.recorder import Recorder
 from edge_agent.service.sequence import Sequence
-from edge_agent.service.sources import client_id, open_source, topic_test
+from edge_agent.service.sources import inputs_of, message_test, open_source
 from edge_agent.service.state import StateDirectory, default_directory
 from edge_agent.service.status import BackOffTimer, status_line, status_of
 from edge_agent.service.systemd import Notifier
@@ -48,14 +49,15 @@ class Agent:
         # A filter between two pipes keeps nothing unless asked, so that many can run at once.
         folder = config.state_dir or (default_directory() if config.output.broker else None)
         self._state = StateDirectory(folder) if folder else None
-        self._identity = self._state.identity if self._state else secrets.token_hex()
+        self._identity = secrets.token_hex()
+        if self._state:
+            self._identity = named_identity(self._state.identity, config.name, self._state.path)
         self._recorder = _open_recorder(config)
         self._sequence = Sequence(folder)
         self._output: BrokerOutput | StandardOutput = StandardOutput()
         if folder and config.output.broker:
-            name = client_id(self._identity, "output")
             self._output = BrokerOutput(
-                config, folder, name, self._poller, self._counters, self._status_now
+                config, folder, self._identity, self._poller, self._counters, self._status_now
             )
 
         now_s = clock.steady()
@@ -181,7 +183,11 @@ class Agent:
     def _start_pipeline(self, learned: list[tuple[FieldKey, str]]) -> None:
         config = self._config
         self._pipeline = Pipeline(
-            config.rules, self._counters, max_channels=config.max_channels, learned=learned
+            config.rules,
+            self._counters,
+            max_channels=config.max_channels,
+            max_hold_s=config.max_hold,
+            learned=learned,
         )
         if self._recorder:
             self._recorder.write(capture.start_lines(config, learned))
@@ -194,16 +200,16 @@ class Agent:
         self._thinner = Thinner(output.thinning, self._counters) if output.thinning else None
         heartbeat_s = output.thinning.heartbeat if output.thinning else 0
         self._status_timer.most_s = max(STATUS_S[1], heartbeat_s)
-        self._topic_tests = {each: topic_test(config, each) for each in config.inputs}
-        for each in config.inputs:
+        self._tests = {each: message_test(config, each) for each in inputs_of(config)}
+        for each in self._tests:
             if each not in self._sources:
                 wanted, persistent = partial(self._wants, each), bool(self._state)
                 self._sources[each] = open_source(
-                    each, self._identity, self._poller, wanted, persistent=persistent
+                    config, each, self._identity, self._poller, wanted, persistent=persistent
                 )
 
-    def _wants(self, each: Input, topic: str) -> bool:
-        return self._topic_tests[each](topic)
+    def _wants(self, each: Input, topic: str, payload: bytes) -> bool:
+        return self._tests[each](topic, payload)
 
     def _reload(self) -> None:
         old, recorder = self._config, self._recorder
@@ -227,15 +233,15 @@ class Agent:
 
     def _switch(self, new: Config, recorder: Recorder | None) -> None:
         old, self._config = self._config, new
-        self._close_sources([each for each in self._sources if each not in new.inputs])
+        self._close_sources([each for each in self._sources if each not in inputs_of(new)])
         if recorder is not self._recorder:
             self._emit(self._pipeline.flush())
             if self._recorder:
                 self._recorder.close()
             self._recorder = recorder
             self._start_pipeline(list(self._pipeline.learned()))
-        elif (new.rules, new.max_channels, new.inputs) != (old.rules, old.max_channels, old.inputs):
-            self._emit(self._pipeline.reconfigure(new.rules, new.max_channels))
+        elif _repair_settings(new) != _repair_settings(old):
+            self._emit(self._pipeline.reconfigure(new.rules, new.max_channels, new.max_hold))
             if recorder:
                 recorder.write(capture.start_lines(new, (), reload=True))
         if self._thinner:
@@ -261,13 +267,16 @@ class Agent:
             if self._thinner:
                 self._send(self._thinner.flush())
         finally:
-            self._sequence.close()
             if self._recorder:
                 self._recorder.close()
             self._output.close(lambda: self._stop_by_s)
         if self._state:
             self._state.save_learned(self._pipeline.learned())
         log.info("stopped: %s", status_line(self._status_now()))
+
+
+def _repair_settings(config: Config) -> tuple[object, ...]:
+    return config.rules, config.max_channels, config.max_hold, config.inputs
 
 
 def _open_recorder(config: Config) -> Recorder | None:

@@ -1,20 +1,30 @@
-"""Tries each connection of a config. It publishes nothing, and leaves no session or state."""
+"""Tries each connection of a config, as the service would, but without disturbing a running one.
+
+It leaves no state, and nothing retained. All that it publishes is one or two empty messages.
+"""
 
 import logging
 import secrets
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from edge_agent.config import Config
+from edge_agent.config.model import Output
 from edge_agent.formats.record import Arrival, Record
 from edge_agent.pipeline import Counters
 from edge_agent.pipeline.intake import Intake
-from edge_agent.service.sources import client_id, open_source, topic_test
+from edge_agent.service.courier import request_for
+from edge_agent.service.holders import is_locked, port_owner
+from edge_agent.service.identity import client_id
+from edge_agent.service.sources import message_test, open_source
+from edge_agent.service.state import default_directory
 from edge_agent.transports import clock
-from edge_agent.transports.broker import Broker
-from edge_agent.transports.link_state import LinkState
-from edge_agent.transports.mqtt import Link
+from edge_agent.transports.broker import Message
+from edge_agent.transports.endpoints import Input
+from edge_agent.transports.mqtt_sink import MqttSink, Refusal
+from edge_agent.transports.pacing import Pacer
 from edge_agent.transports.poller import Poller
-from edge_agent.transports.session import Request, Session
 from edge_agent.transports.source import Source
 
 SHOWN = 3
@@ -28,75 +38,154 @@ class Finding:
     lines: list[str]
 
 
-class _Login(Link):
-    def __init__(self, broker: Broker, identity: str, poller: Poller) -> None:
-        super().__init__(Request(broker, client_id(identity, "probe")), str(broker), poller)
-
-    def _connected(self, session: Session) -> None:
-        self.health.up()
-
-
 @dataclass(slots=True)
-class _Trial:
-    health: LinkState
-    wants_readings: bool = True
+class _InputTrial:
+    source: Source
     intake: Intake = field(default_factory=lambda: Intake(Counters()))
-    readings: list[str] = field(default_factory=list)
+    readings: list[Record] = field(default_factory=list)
     first: bytes | None = None
 
     def hear(self, arrivals: list[Arrival]) -> None:
         for arrival in arrivals:
             self.first = self.first or arrival.payload
-            self.show(self.intake.decode(arrival))
+            self.keep(self.intake.decode(arrival))
 
-    def show(self, messages: list[Record]) -> None:
-        shown = [f"{m.topic}: {m.body}"[:SHOWN_CHARS] for m in messages if m.form != "opaque"]
-        self.readings = (self.readings + shown)[:SHOWN]
+    def keep(self, records: list[Record]) -> None:
+        self.readings = [*self.readings, *(r for r in records if r.form != "opaque")][:SHOWN]
 
     @property
     def is_over(self) -> bool:
-        has_enough = len(self.readings) == SHOWN if self.wants_readings else self.health.is_up
-        return has_enough or bool(self.health.problem)
+        return len(self.readings) == SHOWN or self.source.ended or bool(self.source.health.problem)
 
     def finding(self, seconds: float) -> Finding:
-        self.show(self.intake.flush())
-        name, is_up = self.health.name, self.health.is_up
-        if self.readings or (is_up and not self.wants_readings):
-            return Finding(name, True, self.readings)
-        if not is_up or self.health.problem:
-            return Finding(name, False, [self.health.problem or f"no answer in {seconds:g} s"])
+        self.keep(self.intake.flush())
+        state = self.source.health
+        if self.readings:
+            shown = [f"{each.topic}: {each.body}"[:SHOWN_CHARS] for each in self.readings]
+            return Finding(state.name, True, shown)
+        if not state.is_up or state.problem:
+            return Finding(state.name, False, [state.problem or f"no answer in {seconds:g} s"])
         if self.first is None:
-            return Finding(name, False, [f"connected, but nothing came in {seconds:g} s"])
+            return Finding(state.name, False, [f"connected, but nothing came in {seconds:g} s"])
         advice = "a GPS may have no fix yet; for garbled text, check the baud rate"
         return Finding(
-            name, False, [f"no reading in what came, such as {self.first[:80]!r}", advice]
+            state.name, False, [f"no reading in what came, such as {self.first[:80]!r}", advice]
         )
+
+
+class _OutputTrial:
+    """Publishes below the prefix. An access list may allow only the readings' own topics, so if
+    that is refused it tries one of those."""
+
+    def __init__(self, output: Output, identity: str, poller: Poller, *, is_running: bool) -> None:
+        assert output.broker
+        self._notes: list[str] = []
+        request = request_for(output, client_id(output.broker, identity, "probe"))
+        if is_running:
+            name = client_id(replace(output.broker, client_id=None), identity, "probe")
+            request = replace(request, client_id=name, will=None)
+            self._notes.append("the running service's will and client id were left alone")
+        self.sink = MqttSink(request, poller, self, Pacer())
+        self._request, self._prefix = request, output.prefix
+        self._refused: dict[str, str] = {}
+        self._is_taken = False
+
+    def service(self, now_s: float, topic: str | None) -> None:
+        is_idle = self.sink.health.is_up and not self.sink.unanswered
+        if is_idle and (untried := self._untried(topic)):
+            self.sink.publish(Message(untried, b""), 1)
+        self.sink.service(now_s)
+
+    def _untried(self, topic: str | None) -> str | None:
+        topics = [f"{self._prefix}/{each}" for each in ("probe", topic) if each]
+        return None if self._is_taken else next((t for t in topics if t not in self._refused), None)
+
+    def is_over(self, topic: str | None) -> bool:
+        cannot_connect = self.sink.health.problem and not self.sink.terms
+        return bool(cannot_connect or not self._untried(topic))
+
+    def on_connected(self) -> None:
+        pass
+
+    def on_answer(self, message: Message, refusal: Refusal | None) -> None:
+        if refusal:
+            self._refused[message.topic] = refusal.reason
+        self._is_taken = not refusal
+
+    def on_lost(self, unanswered: list[Message], suspicion: Refusal | None) -> None:
+        if suspicion and unanswered:
+            self.on_answer(unanswered[0], suspicion)
+
+    def finding(self, seconds: float) -> Finding:
+        state, terms, lines = self.sink.health, self.sink.terms, []
+        if not self._is_taken:
+            lines = [
+                f"the broker refuses {topic} ({reason}); check its access list"
+                for topic, reason in self._refused.items()
+            ] or [state.problem or f"no answer in {seconds:g} s"]
+        if terms and self._request.will and not terms.will:
+            lines.append(f"it refuses a will on {self._request.will.topic}; readings need none")
+        if terms and self._is_taken and not terms.modern:
+            lines.append("it speaks MQTT 3.1.1, in which a broker may hide a refusal")
+        return Finding(state.name, self._is_taken, lines + self._notes)
 
 
 def probe(config: Config, seconds: float) -> list[Finding]:
     logging.getLogger("edge_agent.transports").setLevel(logging.CRITICAL)  # The findings say it.
     poller, identity = Poller(), secrets.token_hex()
-    sources = [
-        open_source(each, identity, poller, topic_test(config, each), persistent=False)
-        for each in config.inputs
-    ]
-    broker = config.output.broker
-    links = [_Login(broker, identity, poller)] if broker else []
-    trials = [_Trial(each.health) for each in sources] + [_Trial(e.health, False) for e in links]
-    connections: list[Source | Link] = [*sources, *links]
-    until_s = clock.steady() + seconds
-    while clock.steady() < until_s:
-        for each in connections:
-            each.service(clock.steady())
-        for source, trial in zip(sources, trials):
-            trial.hear(source.take())
-        ended = [source.health for source in sources if source.ended]
-        if all(trial.is_over or trial.health in ended for trial in trials):
-            break
-        poller.wait(min(until_s, *(each.deadline_s for each in connections)))
-    findings = [trial.finding(seconds) for trial in trials]
-    for source in sources:
-        source.close()
-    for link in links:
-        link.disconnect()
-    return findings
+    is_running = is_locked(config.state_dir or default_directory())
+    if is_running:  # A second client with the same id would take its place.
+        config = replace(config, inputs=[_without_client_id(each) for each in config.inputs])
+    in_use = {each: _in_use(each, is_running) for each in config.inputs}
+    with ExitStack() as stack:
+        trials = {}
+        for each in (each for each in config.inputs if not in_use[each]):
+            # A stated id has the service's session behind it, which must keep its messages.
+            is_shared = bool(each.broker and each.broker.client_id)
+            wanted = message_test(config, each)
+            source = open_source(
+                config, each, identity, poller, wanted, persistent=is_shared, peek=is_shared
+            )
+            stack.callback(source.close)
+            trials[each] = _InputTrial(source)
+        outputs = []
+        if config.output.broker:
+            outputs.append(_OutputTrial(config.output, identity, poller, is_running=is_running))
+            stack.callback(outputs[0].sink.disconnect)
+        _run(list(trials.values()), outputs, poller, clock.steady() + seconds)
+        findings = [in_use[each] or trials[each].finding(seconds) for each in config.inputs]
+        return findings + [output.finding(seconds) for output in outputs]
+
+
+def _run(
+    inputs: list[_InputTrial], outputs: list[_OutputTrial], poller: Poller, until_s: float
+) -> None:
+    while (now_s := clock.steady()) < until_s:
+        for each in inputs:
+            each.hear(each.source.take())
+            each.source.service(now_s)
+        topic = next((record.topic for each in inputs for record in each.readings), None)
+        for output in outputs:
+            output.service(now_s, topic)
+        if all(each.is_over for each in inputs) and all(each.is_over(topic) for each in outputs):
+            return
+        deadlines = [e.source.deadline_s for e in inputs] + [e.sink.deadline_s for e in outputs]
+        poller.wait(min([until_s, *deadlines]))
+
+
+def _without_client_id(source: Input) -> Input:
+    return replace(source, broker=source.broker and replace(source.broker, client_id=None))
+
+
+def _in_use(source: Input, is_running: bool) -> Finding | None:
+    """Opening a port sets its baud rate, and takes lines from whoever else is reading it."""
+    if source.broker or source.kind in ("stdin", "gpsd"):
+        return None
+    name, device = f"{source.name} ({source})", Path(source.address)
+    is_device = source.kind == "serial" and "://" not in source.address
+    if is_running and (not is_device or is_locked(device)):
+        return Finding(name, True, ["left to the running service, which reads it"])
+    if is_device and (owner := port_owner(device)):
+        advice = "use gpsd://localhost" if owner == "gpsd" else "stop that, or use another port"
+        return Finding(name, False, [f"{owner} has it; {advice}"])
+    return None

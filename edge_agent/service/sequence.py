@@ -1,7 +1,9 @@
-"""Message numbers that rise across restarts, at the cost of one small write in a million.
+"""Message numbers that rise across restarts, whatever becomes of the disk or of the clock.
 
-The file `sequence` holds a version and a number that no message has had. It is overwritten in
-place, within one sector, which neither a power cut nor a full disk can spoil.
+A run starts from the time in microseconds, or from the number in the file `sequence` if that is
+higher. The time covers a file that is new, damaged or could not be written; the file covers a
+clock that has gone back. It holds a version and a number that no message has had, and is
+overwritten in place, within one sector, which neither a power cut nor a full disk can spoil.
 """
 
 import logging
@@ -14,55 +16,43 @@ from edge_agent.transports import clock
 
 log = logging.getLogger(__name__)
 
-BLOCK = 1_000_000
+BLOCK = 1_000_000  # Numbers reserved by one write.
 _RECORD = re.compile(rb"version 1 next (\d{20})\n")
 
 
 class Sequence:
+    """With no folder, as in a filter between two pipes, it counts from 0."""
+
     def __init__(self, folder: Path | None) -> None:
         self._path = folder / "sequence" if folder else None
-        self._next = self._load()
-        self._reserved = self._next + BLOCK
-        if not self._write(self._reserved):
-            self._next = self._reserved = max(self._next, _past_any_count())
+        self._next = max(_load(self._path), round(clock.now().wall_s * 1e6)) if self._path else 0
+        self._reserve()
 
     def take(self) -> int:
         if self._next >= self._reserved:
-            self._reserved += BLOCK
-            self._write(self._reserved)
+            self._reserve()
         self._next += 1
         return self._next - 1
 
-    def close(self) -> None:
-        """Give back the unused numbers, so that a clean restart leaves no gap."""
-        self._write(self._next)
-
-    def _load(self) -> int:
+    def _reserve(self) -> None:
+        self._reserved = self._next + BLOCK
         if self._path is None:
-            return 0
-        try:
-            if record := _RECORD.fullmatch(self._path.read_bytes()):
-                return int(record[1])
-            set_aside(self._path, "it holds no number")
-        except FileNotFoundError:
-            return 0
-        except OSError as error:
-            set_aside(self._path, error.strerror)
-        return _past_any_count()
-
-    def _write(self, number: int) -> bool:
-        if self._path is None:
-            return True
+            return
         try:
             with open(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600), "wb", 0) as file:
-                file.write(b"version 1 next %020d\n" % number)
+                file.write(b"version 1 next %020d\n" % self._reserved)
                 os.fsync(file.fileno())
         except OSError as error:
             log.error("cannot write %s: %s", self._path, error.strerror)
-            return False
-        return True
 
 
-def _past_any_count() -> int:
-    """With the count lost, the time in milliseconds is above it, and keeps rising."""
-    return round(clock.now().wall_s * 1000)
+def _load(path: Path) -> int:
+    try:
+        if record := _RECORD.fullmatch(path.read_bytes()):
+            return int(record[1])
+        set_aside(path, "it holds no number")
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        set_aside(path, error.strerror)
+    return 0

@@ -1,31 +1,66 @@
-"""Opens the inputs of a config, and keeps the agent from reading what it has written."""
+"""Opens the inputs of a config, and keeps the agent from reading what agents have written."""
 
-import zlib
+import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from paho.mqtt.client import topic_matches_sub
 
 from edge_agent.config import Config
+from edge_agent.formats.record import Dialect
+from edge_agent.service.identity import client_id
 from edge_agent.transports.endpoints import Input
 from edge_agent.transports.line_source import GpsdSource, StdinSource
 from edge_agent.transports.mqtt_source import MqttSource
 from edge_agent.transports.poller import Poller
+from edge_agent.transports.session import Request
 from edge_agent.transports.source import Source
 
+Wanted = Callable[[str, bytes], bool]  # Of a message's topic and payload.
 
-def client_id(identity: str, role: object) -> str:
-    """At most 23 letters and digits, which every broker must accept."""
-    return f"edgeagent{identity[:8]}{zlib.crc32(ascii(role).encode()) % 16**6:06x}"
+OTHER_AGENTS = 64
+_DISCOVERY = Dialect("discovery")
+# A component, an optional node and an object; or a whole device.
+_DISCOVERY_FILTERS = ("+/+/config", "+/+/+/config")
+_AGENTS_TOPIC = re.compile(r"edge-agent(-status)?/|.*/edge_agent_[^/]*/[^/]+/config$")
+_AGENTS_PAYLOAD = re.compile(rb'"qc":\{"modified":|,qc_seq=\d+i')
+
+
+def inputs_of(config: Config) -> list[Input]:
+    """The config's inputs, after one for each broker whose discovery topics are to be read.
+    That has a connection of its own, so that every start replays them and no filter overlaps."""
+    extra = {}
+    for each in config.inputs:
+        if each.discovery and (broker := each.broker):
+            broker = replace(broker, client_id=broker.client_id and f"{broker.client_id}-discovery")
+            prefix = config.output.discovery_prefix
+            extra[broker.login] = Input(_DISCOVERY, "mqtt", prefix, broker=broker)
+    return [*extra.values(), *config.inputs]
 
 
 def open_source(
-    source: Input, identity: str, poller: Poller, wanted: Callable[[str], bool], *, persistent: bool
+    config: Config,
+    source: Input,
+    identity: str,
+    poller: Poller,
+    wanted: Wanted,
+    *,
+    persistent: bool,
+    peek: bool = False,
 ) -> Source:
-    if source.kind == "mqtt":
+    if source.broker:
         # The filter is part of the id, so that a changed one leaves its old subscription behind.
-        name = client_id(identity, (source.address, str(source.broker)))
-        return MqttSource(source, name, poller, wanted, persistent=persistent)
+        role: tuple[object, ...] = (source.address, str(source.broker))
+        if source != next(e for e in inputs_of(config) if (e.address, str(e.broker)) == role):
+            role += source.broker.login
+        teaches = source.dialect is _DISCOVERY
+        name = client_id(source.broker, identity, role)
+        request = Request(source.broker, name, persistent and not teaches)
+        filters = [f"{source.address}/{each}" for each in _DISCOVERY_FILTERS if teaches]
+        return MqttSource(source, request, poller, wanted, discovery=filters, peek=peek)
     if source.kind == "serial":
         from edge_agent.transports.serial_port import SerialSource  # Spares others its memory.
 
@@ -33,8 +68,37 @@ def open_source(
     return (GpsdSource if source.kind == "gpsd" else StdinSource)(source, poller.wake)
 
 
-def topic_test(config: Config, source: Input) -> Callable[[str], bool]:
-    """Whether a topic that matches the input's filter is the input's to read."""
+def message_test(config: Config, source: Input) -> Wanted:
+    """Whether a message that matches the input's filter is the input's to read."""
+    if source.dialect is _DISCOVERY:
+        return lambda topic, _: not _AGENTS_TOPIC.match(topic)
+    is_ours = _topic_test(config, source)
+    if source.address.strip("+/") != "#":
+        return lambda topic, _: is_ours(topic)
+    others = _OtherAgents()
+    return lambda topic, payload: is_ours(topic) and not others.wrote(topic, payload)
+
+
+class _OtherAgents:
+    """Two agents that read every topic would clean each other's output without end. A reading
+    shows where it has been, and for other payloads an agent's status gives its prefix."""
+
+    def __init__(self) -> None:
+        self._prefixes: tuple[str, ...] = ()
+
+    def wrote(self, topic: str, payload: bytes) -> bool:
+        if payload.startswith(b'{"online":'):
+            with suppress(ValueError, KeyError, RecursionError):
+                status = json.loads(payload)
+                if "queued" in status and isinstance(prefix := status["prefix"], str):
+                    theirs = dict.fromkeys((*self._prefixes, f"{prefix}/", f"{topic}/"))
+                    self._prefixes = tuple(theirs)[-2 * OTHER_AGENTS :]
+        return f"{topic}/".startswith(self._prefixes) or bool(
+            _AGENTS_TOPIC.match(topic) or _AGENTS_PAYLOAD.search(payload)
+        )
+
+
+def _topic_test(config: Config, source: Input) -> Callable[[str], bool]:
     output = config.output
     # Whatever the two brokers are called, they may be one, or be bridged.
     own = [f"{output.prefix}/", f"{output.status_topic}/"] if output.broker else []
@@ -46,7 +110,7 @@ def topic_test(config: Config, source: Input) -> Callable[[str], bool]:
     earlier = [
         other
         for other in config.inputs[: list(config.inputs).index(source)]
-        if other.broker and str(other.broker) == str(source.broker)
+        if other.broker and source.broker and other.broker.login == source.broker.login
     ]
 
     @lru_cache(maxsize=256)

@@ -13,21 +13,18 @@ from edge_agent.formats.encoder import restamp, to_json
 from edge_agent.formats.record import Body
 from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters
+from edge_agent.service.courier import Courier
 from edge_agent.service.discovery import Discovery
+from edge_agent.service.identity import client_id
+from edge_agent.service.notices import Notice
 from edge_agent.service.outbox import CLOCK_STEP_S, Outbox
 from edge_agent.transports import clock
-from edge_agent.transports.mqtt_sink import MqttSink
 from edge_agent.transports.poller import Poller
 
 log = logging.getLogger(__name__)
 
 MIB = 1024 * 1024
-OFFLINE = b'{"online":false}'
 BUSY_BACKLOG = 256  # A pipe is not read while this many wait for a broker that is answering.
-# Some brokers refuse a message by hanging up. One that is sent alone, and cuts the connection
-# within `REFUSAL_S` this many times running, counts as refused.
-REFUSAL_ATTEMPTS = 4
-REFUSAL_S = 2
 DRAIN_S = 2  # At exit, the longest wait for the next acknowledgement.
 
 
@@ -68,6 +65,9 @@ class StandardOutput:
     def announce(self) -> None:
         """A status would be mistaken for a reading here."""
 
+    def post(self, topic: str, payload: bytes) -> None:
+        """And so would this."""
+
     def close(self, until_s: Callable[[], float]) -> None:
         self.service(clock.steady())
 
@@ -77,20 +77,17 @@ class BrokerOutput:
         self,
         config: Config,
         folder: Path,
-        client_id: str,
+        identity: str,
         poller: Poller,
         counters: Counters,
         status: Callable[[], Body],
     ) -> None:
-        self._client_id = client_id
+        self._identity = identity
         self._poller = poller
         self._counters = counters
         self._outbox = Outbox(folder / "outbox.sqlite", 0, counters)
         self._status = status
-        self._status_due = False
-        self._sent_s = 0.0
-        self._careful_until = 0  # Entries up to this id are sent one at a time.
-        self._suspect = self._attempts = 0  # An entry's id, and its count.
+        self._standing: dict[str, bytes] = {}
         self._start(config)
         if self.queued:
             log.info("%d messages wait in the outbox from an earlier run", self.queued)
@@ -98,17 +95,22 @@ class BrokerOutput:
     def _start(self, config: Config) -> None:
         self._config, self._output = config, config.output
         assert self._output.broker
-        will = (self._output.status_topic, OFFLINE) if self._output.status_topic else None
         self._outbox.cap_bytes = round(self._output.outbox_mib * MIB)
         self._discovery = Discovery(config) if self._output.discovery else None
-        self._sink = MqttSink(self._output.broker, self._client_id, self._poller, self, will)
+        name = client_id(self._output.broker, self._identity, "output")
+        self._courier = Courier(
+            self._output, name, self._outbox, self._poller, self._counters, self._on_connected
+        )
 
     def reconfigure(self, config: Config) -> None:
         """What waits in the outbox keeps its topic, and goes to the new broker."""
-        if (config.output, config.name) != (self._output, self._config.name):
-            self._disconnect(clock.steady() + DRAIN_S)
-            self._outbox.rewind()
-            self._start(config)
+        if (config.output, config.name) == (self._output, self._config.name):
+            self._courier.refusals.hurry()
+            return
+        self._disconnect(clock.steady() + DRAIN_S)
+        if config.name != self._config.name:
+            self._standing.clear()
+        self._start(config)
 
     @property
     def queued(self) -> int:
@@ -116,76 +118,54 @@ class BrokerOutput:
 
     @property
     def problems(self) -> Mapping[str, str | None]:
-        return {"output": self._sink.health.problem, "outbox": self._outbox.problem}
+        return {"output": self._courier.problem, "outbox": self._outbox.problem}
 
     @property
     def is_busy(self) -> bool:
-        return self._outbox.backlog > BUSY_BACKLOG and self._sink.unanswered > 0
+        return self._outbox.backlog > BUSY_BACKLOG and self._courier.sink.unanswered > 0
 
     @property
     def deadline_s(self) -> float:
-        return min(self._sink.deadline_s, self._outbox.deadline_s)
+        return min(self._courier.deadline_s, self._outbox.deadline_s)
 
     def send(self, result: Result, payloads: list[tuple[str, bytes]]) -> None:
+        output, arrival = self._output, result.record.arrival
         if self._discovery:
             for topic, payload in self._discovery.describe(result):
-                self._outbox.put(topic, payload, True, None)
-        retain, skew_s = result.record.arrival.retain, _skew_s(result)
+                self._notify(topic, payload, output.discovery_prefix)
+        retain, skew_s = arrival.retain if output.retain is None else output.retain, _skew_s(result)
         for topic, payload in payloads:
-            self._outbox.put(f"{self._output.prefix}/{topic}", payload, retain, skew_s)
+            self._outbox.put(
+                f"{output.prefix}/{topic}", payload, retain, skew_s, arrival.properties
+            )
 
-    def announce(self) -> None:
-        self._status_due = True
+    def post(self, topic: str, payload: bytes) -> None:
+        """Keep this retained on `topic`, one of a fixed few. Readings never depend on it."""
+        self._standing[topic] = payload
+        self._notify(topic, payload, topic)
+
+    def announce(self, *, online: bool = True) -> None:
+        if topic := self._output.status_topic:
+            status = {**self._status(), "online": online, "prefix": self._output.prefix}
+            self._notify(topic, to_json(status).encode(), topic)
+
+    def _notify(self, topic: str, payload: bytes, group: str) -> None:
+        retain = self._output.retain is not False
+        self._courier.notices.put(Notice(topic, payload, retain, group=group))
+
+    def _on_connected(self) -> None:
+        """A broker that restarted may have lost what it retained."""
+        self.announce()
+        for topic, payload in self._standing.items():
+            self._notify(topic, payload, topic)
+        if self._discovery:
+            self._discovery.forget()
 
     def service(self, now_s: float) -> None:
         self._outbox.note_clock()
-        self._pump(now_s)
-        self._sink.service(now_s)
+        self._courier.service(now_s)
         if now_s >= self._outbox.deadline_s:
             self._outbox.commit(now_s)
-
-    def _pump(self, now_s: float) -> None:
-        sink = self._sink
-        if self._status_due and sink.has_room:
-            self._publish_status(self._status())
-        while sink.has_room and not (self._careful_until and sink.unanswered):
-            if (entry := self._outbox.take()) is None:
-                return
-            self._sent_s = now_s
-            if entry.id > self._careful_until:
-                self._careful_until = 0
-            sink.publish(entry.topic, entry.payload, self._output.qos, bool(entry.retain), entry.id)
-
-    def _publish_status(self, status: Body) -> None:
-        self._status_due = False
-        if self._output.status_topic:
-            self._sink.publish(self._output.status_topic, to_json(status).encode(), 1, True)
-
-    def on_connected(self) -> None:
-        self._status_due = True
-        if self._discovery:  # A broker that restarted may have lost what it retained.
-            self._discovery.forget()
-
-    def on_answer(self, token: int | None, refusal: str | None) -> None:
-        entry = None if token is None else self._outbox.done(token)
-        if refusal:
-            topic = entry.topic if entry else self._output.status_topic
-            if entry:
-                self._counters.drop("refused")
-                self._sink.health.reset_back_off()  # Or each refusal would delay the rest.
-            log.error("the broker refused a message on %s: %s", topic, refusal)
-
-    def on_lost(self, postponed: bool) -> None:
-        unanswered = self._outbox.unanswered
-        if unanswered and not postponed and clock.steady() - self._sent_s < REFUSAL_S:
-            suspect = unanswered[0].id
-            if suspect <= self._careful_until:
-                self._attempts = self._attempts + 1 if suspect == self._suspect else 1
-                self._suspect = suspect
-                if self._attempts >= REFUSAL_ATTEMPTS:
-                    self.on_answer(suspect, "it hangs up whenever it is sent this one")
-            self._careful_until = max(self._careful_until, unanswered[-1].id)
-        self._outbox.rewind()
 
     def close(self, until_s: Callable[[], float]) -> None:
         """Send while the broker keeps answering, until a time that a signal may bring forward.
@@ -194,7 +174,7 @@ class BrokerOutput:
             queued, quiet_s = self.queued, clock.steady() + DRAIN_S
             while clock.steady() < min(until_s(), quiet_s):
                 self.service(clock.steady())
-                if not self.queued or self._sink.health.problem:
+                if not self.queued or self._courier.sink.health.problem:
                     break
                 self._poller.wait(min(self.deadline_s, until_s(), quiet_s))
                 if self.queued < queued:
@@ -207,11 +187,5 @@ class BrokerOutput:
 
     def _disconnect(self, until_s: float) -> None:
         """A clean disconnection sends no will, so the last status is published by hand."""
-        sink = self._sink
-        if sink.health.is_up:
-            self._publish_status({**self._status(), "online": False})
-            sink.service(clock.steady())
-        while sink.unanswered and clock.steady() < until_s:
-            self._poller.wait(until_s)
-            sink.service(clock.steady())
-        sink.disconnect()
+        self.announce(online=False)
+        self._courier.close(until_s)

@@ -1,18 +1,18 @@
-"""Opens an MQTT session with paho: name lookup, TCP, TLS, login and subscription. It all blocks."""
+"""Opens an MQTT session on the best terms that a broker allows. It all blocks."""
 
+import os
 import select
 import socket
 import ssl
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from paho.mqtt.client import Client, MQTTv5, MQTTv311
+from paho.mqtt.client import Client, MQTTv5, MQTTv311, WebsocketConnectionError
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
-from paho.mqtt.reasoncodes import ReasonCode
-from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from edge_agent.formats.caps import PAYLOAD_BYTES
 from edge_agent.transports import clock
 from edge_agent.transports.broker import Broker
 from edge_agent.transports.link_state import Interrupted, network_problem
@@ -21,11 +21,28 @@ CONNECT_S = 7  # For TCP, and again for the broker's answer.
 SESSION_S = 7 * 24 * 3600  # How long the broker keeps what arrives while the agent is away.
 # Mosquitto would send 20 at a time, queue 1,000 more, and drop the rest of a burst.
 RECEIVE_MAXIMUM = 65_535
-
-_LOGIN = "check username and password_file"
-_REFUSALS = {134: _LOGIN, 135: f"{_LOGIN}, and the broker's access list"}
-UNSUPPORTED_PROTOCOL = 132
+# The broker drops a larger packet unseen. One that is merely too large is better seen and counted.
+PACKET_BYTES = 4 * PAYLOAD_BYTES
 CERTIFICATE_DATES = (9, 10)  # OpenSSL's codes for "not yet valid" and "expired".
+
+# Reasons in a CONNACK (MQTT 5.0, section 3.2.2.2), and two of our own for having had none.
+NO_ANSWER, HUNG_UP, BAD_ID, BAD_LOGIN, NOT_AUTHORIZED = -1, -2, 133, 134, 135
+NO_RETAIN, NO_QOS = 154, 155
+_MAY_BE_VERSION = (NO_ANSWER, HUNG_UP, 129, 130, 132)
+_MAY_BE_WILL = (HUNG_UP, 128, 131, NOT_AUTHORIZED, 144, NO_RETAIN, NO_QOS)
+_LOGIN = "check username and password_file"
+_ADVICE = {
+    BAD_ID: "check client_id",
+    BAD_LOGIN: _LOGIN,
+    NOT_AUTHORIZED: f"{_LOGIN}, and the broker's access list",
+}
+
+
+class Will(NamedTuple):
+    topic: str
+    payload: bytes
+    qos: int = 1
+    retain: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,100 +50,144 @@ class Request:
     broker: Broker
     client_id: str
     persistent: bool = False  # The broker is to keep the session between connections.
-    topics: str | None = None  # A filter to subscribe to.
-    will: tuple[str, bytes] | None = None
+    will: Will | None = None
+    modern: bool = True  # MQTT 5, and not 3.1.1.
 
 
 @dataclass(frozen=True, slots=True)
 class Session:
-    """The broker has accepted it. What follows its acceptance is still unread in `sock`."""
+    """The broker has accepted `terms`. What follows its acceptance is still unread."""
 
-    sock: socket.socket
-    modern: bool  # MQTT 5, and not 3.1.1.
+    terms: Request
+    client: Client
+    sock: socket.socket  # Our own handle on the TCP connection, which outlasts paho's.
     resumed: bool
-    properties: Properties | None
-    client: Client  # Kept because it closes the socket when it is collected.
+    properties: Properties
 
     def limit(self, name: str, default: int) -> int:
         """One of the limits that an MQTT 5 broker may state."""
         return int(getattr(self.properties, name, default))
 
+    def close(self) -> None:
+        """With a DISCONNECT, so that the broker does not publish the will."""
+        self.client.disconnect()
+        self.client.loop_write()
+        self.sock.close()
 
-def open_session(request: Request) -> Session:
-    """In MQTT 5, or in 3.1.1 with a broker that refuses that or just hangs up on it."""
+
+class _Refused(Interrupted):
+    def __init__(self, code: int, problem: str) -> None:
+        super().__init__(problem)
+        self.code = code
+
+
+def open_session(request: Request, last_terms: Request | None) -> Session:
+    """A flaky link can look like a broker without MQTT 5. So terms that are neither those asked
+    for nor those of the last session are only believed the second time."""
     try:
-        session = _attempt(request, modern=True) or _attempt(request, modern=False)
+        session = _negotiate(request)
+        if last_terms and session.terms not in (request, last_terms):
+            session.close()
+            session = _negotiate(request)
     except (OSError, ValueError) as error:
         raise Interrupted(_problem(error)) from None
-    if session is None:
-        need = "a client certificate (cert_file)" if request.broker.tls else "TLS (mqtts://)"
-        raise Interrupted(f"the broker hung up without an answer; it may want {need}")
     return session
 
 
-def _attempt(request: Request, *, modern: bool) -> Session | None:
-    client, answers = _connect(request, modern), []
+def _negotiate(request: Request) -> Session:
+    terms = request
+    while True:
+        try:
+            return _attempt(terms)
+        except _Refused as refusal:
+            code, will = refusal.code, terms.will
+            if will and will.retain and code == NO_RETAIN:
+                terms = replace(terms, will=will._replace(retain=False))
+            elif will and will.qos and code == NO_QOS:
+                terms = replace(terms, will=will._replace(qos=0))
+            elif terms.modern and code in _MAY_BE_VERSION:
+                terms = replace(terms, modern=False)
+            elif will and code in _MAY_BE_WILL:
+                terms = replace(request, will=None)
+            else:
+                raise
+
+
+def _attempt(terms: Request) -> Session:
+    client, answers = _connect(terms), []
     client.on_connect = lambda _, __, *answer: answers.append(answer)
     until_s = clock.steady() + CONNECT_S
-    while not answers and (sock := cast(socket.socket | None, client.socket())):
-        if clock.steady() > until_s:
-            raise Interrupted("it accepts connections but does not answer; is it an MQTT broker?")
+    while not answers and (sock := client.socket()):
+        if (left_s := until_s - clock.steady()) <= 0:
+            sock.close()
+            raise _Refused(
+                NO_ANSWER, "it accepts connections but does not answer; is it an MQTT broker?"
+            )
         if client.want_write():
             client.loop_write()
-        elif select.select([sock], [], [], max(0.0, until_s - clock.steady()))[0]:
+        elif has_pending(client) or select.select([sock], [], [], left_s)[0]:
             try:
                 client.loop_read()
             except Exception as error:  # paho raises all sorts on bytes that are not MQTT.
                 raise Interrupted(f"its answer is not valid MQTT ({error!r})") from None
-    if not answers or answers[0][1].value == UNSUPPORTED_PROTOCOL:
-        return None
+    if not answers:
+        need = "a client certificate (cert_file)" if terms.broker.tls else "TLS (mqtts://)"
+        raise _Refused(HUNG_UP, f"the broker hung up without an answer; it may want {need}")
     flags, reason, properties = answers[0]
     if reason.is_failure:
-        advice = _REFUSALS.get(reason.value, "see the broker's log")
-        raise Interrupted(f'the broker says "{reason}"; {advice}')
+        advice = _ADVICE.get(reason.value, "see the broker's log")
+        raise _Refused(reason.value, f'the broker says "{reason}"; {advice}')
     assert sock
-    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    if request.topics:
-        _subscribe(client, request.topics, modern)
-    return Session(sock, modern, flags.session_present, properties, client)
+    own = socket.socket(fileno=os.dup(sock.fileno()))
+    own.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return Session(terms, client, own, flags.session_present, properties)
 
 
-def _connect(request: Request, modern: bool) -> Client:
-    broker = request.broker
+def has_pending(client: Client) -> bool:
+    """Whether TLS has decrypted more than paho has read, which poll() cannot see."""
+    pending = getattr(client.socket(), "pending", None)
+    return bool(pending and pending())
+
+
+def _connect(terms: Request) -> Client:
+    broker = terms.broker
     client = Client(
         CallbackAPIVersion.VERSION2,
-        request.client_id,
-        clean_session=None if modern else not request.persistent,
-        protocol=MQTTv5 if modern else MQTTv311,
+        terms.client_id,
+        clean_session=None if terms.modern else not terms.persistent,
+        protocol=MQTTv5 if terms.modern else MQTTv311,
+        transport="websockets" if broker.websockets else "tcp",
         reconnect_on_failure=False,
     )
     client.connect_timeout = CONNECT_S
+    client.max_inflight_messages = 0  # The sink keeps its own window.
+    client.on_socket_register_write = lambda *_: None  # With this, only `loop_write` writes.
     if broker.username:
         client.username_pw_set(broker.username, broker.password)
     if broker.tls:
         client.tls_set_context(_tls_context(broker))
-    if request.will:
-        client.will_set(*request.will, qos=1, retain=True)
+    if terms.will:
+        client.will_set(*terms.will)
     options: dict[str, Any] = {}
-    if modern:
-        properties: Any = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        properties.SessionExpiryInterval = SESSION_S if request.persistent else 0
-        properties.ReceiveMaximum = RECEIVE_MAXIMUM
-        options = {"clean_start": not request.persistent, "properties": properties}
+    if terms.modern:
+        properties = new_properties(
+            PacketTypes.CONNECT,
+            SessionExpiryInterval=SESSION_S if terms.persistent else 0,
+            ReceiveMaximum=RECEIVE_MAXIMUM,
+            MaximumPacketSize=PACKET_BYTES,
+        )
+        options = {"clean_start": not terms.persistent, "properties": properties}
     client.connect(broker.host, broker.port, broker.keepalive, **options)
     return client
 
 
-def _subscribe(client: Client, topics: str, modern: bool) -> None:
-    if modern:
-        when_new = SubscribeOptions.RETAIN_SEND_IF_NEW_SUB
-        options = SubscribeOptions(1, retainAsPublished=True, retainHandling=when_new)
-        client.subscribe(topics, options=options)
-    else:
-        client.subscribe(topics, 1)
-    client.loop_write()
-    if client.socket() is None or client.want_write():
-        raise Interrupted("the connection was lost")
+def new_properties(packet_type: int, **values: object) -> Properties:
+    """Those that are None are left out."""
+    properties = Properties(packet_type)  # type: ignore[no-untyped-call]
+    for name, value in values.items():
+        if value is not None:
+            setattr(properties, name, value)
+    return properties
 
 
 def _tls_context(broker: Broker) -> ssl.SSLContext:
@@ -137,6 +198,8 @@ def _tls_context(broker: Broker) -> ssl.SSLContext:
     if broker.cert_file:
         # An empty password makes an encrypted key an error, where OpenSSL would ask for one.
         context.load_cert_chain(broker.cert_file, broker.key_file, password="")
+    if broker.alpn:
+        context.set_alpn_protocols([broker.alpn])
     return context
 
 
@@ -147,11 +210,6 @@ def _problem(error: OSError | ValueError) -> str:
         return f"its certificate is not trusted ({error.verify_message}); {advice}"
     if isinstance(error, ssl.SSLError):
         return f"TLS failed ({error.reason or error}); check the port, cert_file and key_file"
+    if isinstance(error, WebsocketConnectionError):
+        return "it does not take WebSockets at /mqtt; check the port, and ws:// against wss://"
     return network_problem(error, "the broker") if isinstance(error, OSError) else str(error)
-
-
-def reason_text(packet_type: int, code: int) -> str:
-    try:
-        return str(ReasonCode(packet_type, identifier=code))
-    except (KeyError, ValueError, AssertionError):
-        return f"reason {code}"

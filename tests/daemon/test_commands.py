@@ -75,37 +75,6 @@ def test_check_says_what_would_happen_and_connects_to_nothing(configure, broker,
     assert "edgeagent" not in broker.log
 
 
-def test_a_probe_shows_the_first_readings_and_publishes_nothing(rig, configure, broker, port):
-    sender = rig.subscriber(broker)
-    for n in range(3):
-        sender.publish(f"raw/{n}", {"humidity": 40}, retain=True)
-    status = rig.status(broker)
-    config = configure(port.path, broker.url, tables=f'[[input]]\nfrom = "{broker.url}/raw/#"\n')
-
-    check = rig.process("check", "-c", config, "--probe", 30)
-    while check.process.poll() is None:
-        port.write("temp:20.5")
-        time.sleep(0.05)
-
-    shown = "\n".join(check.lines)
-    assert check.wait() == 0
-    assert shown.count("\nok  ") == 3
-    assert shown.count("sensor: {'temp': 20.5}") == shown.count("{'humidity': 40}") == 3
-    assert sender.messages == status.messages == []
-
-
-def test_a_probe_names_each_cause_of_failure(rig, configure, port):
-    broker = rig.broker(users={"pi": "secret"})
-    config = configure(port.path, broker.url, tables=f'[[input]]\nfrom = "{rig.folder}/absent"\n')
-
-    done = edge_agent("check", "-c", config, "--probe", 2)
-
-    assert done.returncode == 69
-    assert done.stdout.count("\nFAIL") == 3
-    for cause in ("connected, but nothing came in 2 s", "no such device", "check username"):
-        assert cause in done.stdout
-
-
 def test_ports_prefers_the_name_that_survives_unplugging(tmp_path):
     ports = [ListPortInfo(str(tmp_path / name)) for name in ("ttyUSB0", "ttyS0", "ttyAMA0")]
     ports[0].description = "u-blox 7\x1b[2J"

@@ -1,6 +1,7 @@
 """Readings go in, and come out once, in order, and flagged."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from rig import edge_agent, numbers, readings, wait_for
@@ -16,7 +17,7 @@ def test_serial_lines_reach_the_broker_with_only_the_fault_repaired(rig, broker,
     bodies = out.wait(100)
     assert numbers(bodies) == list(range(100))
     assert {message.topic for message in out.messages} == {"clean/sensor"}
-    assert [body["qc"]["seq"] for body in bodies] == list(range(100))
+    assert [body["qc"]["seq"] - bodies[0]["qc"]["seq"] for body in bodies] == list(range(100))
     assert [n for n, body in enumerate(bodies) if "temp" in body["qc"].get("repairs", ())] == [60]
     assert bodies[60]["qc"]["repairs"]["temp"]["raw"] == -999
     assert {body["temp"] for body in bodies} - {None} == {20.5}
@@ -95,7 +96,7 @@ def test_sigterm_mid_stream_neither_loses_nor_repeats_mqtt_input(agent, broker, 
 
     bodies = out.until(n=2999)
     assert numbers(bodies) == list(range(3000))
-    assert [body["qc"]["seq"] for body in bodies] == list(range(3000))
+    assert all(a["qc"]["seq"] < b["qc"]["seq"] for a, b in pairwise(bodies))
 
 
 def test_a_retained_message_stays_retained_and_is_not_repeated_by_a_restart(

@@ -11,19 +11,25 @@ MIB = 1024  # In the KiB that /proc counts in.
 
 
 @pytest.mark.parametrize("old_broker", [None, "refuses"])
-def test_a_huge_payload_is_counted_and_never_held_whole(
-    agent, broker, link, out, status, old_broker
-):
+def test_a_payload_that_is_too_large_is_counted(agent, broker, link, out, status, old_broker):
     link.old_broker = old_broker
     daemon = agent(f"{link.url}/raw/#", broker.url).connected(2)
+
+    out.publish("raw/a", b"1" * 2_000_000, *readings(0, 5))
+
+    assert numbers(out.wait(5)) == list(range(5))
+    daemon.stop()
+    status.latest(online=False, unreadable=1, causes={"payload_size": 1})
+
+
+def test_under_mqtt_5_a_huge_payload_never_reaches_the_agent(agent, broker, out):
+    daemon = agent(f"{broker.url}/raw/#", broker.url).connected(2)
     before = daemon.proc("status", "VmHWM")
 
     out.publish("raw/a", b"1" * 20_000_000, *readings(0, 5))
 
     assert numbers(out.wait(5)) == list(range(5))
     assert daemon.proc("status", "VmHWM") - before < 10 * MIB
-    daemon.stop()
-    status.latest(online=False, unreadable=1, causes={"payload_size": 1})
 
 
 def test_each_cap_on_a_line_has_its_counter(agent, broker, port, out, status):

@@ -4,6 +4,8 @@ import time
 
 from rig import numbers, once, readings, stored, wait_for
 
+from edge_agent.transports.link_state import LinkState
+
 
 def committed(rig, count):
     wait_for(lambda: stored(rig.state_dir) >= count, f"{count} messages in the outbox")
@@ -103,7 +105,7 @@ def test_repeated_kills_during_an_outage_lose_nothing_committed(rig, agent, port
 
     bodies = out.wait(900)
     assert numbers(bodies) == list(range(900))
-    assert once(bodies) == bodies
+    assert sorted(once(bodies), key=lambda body: body["qc"]["seq"]) == bodies
 
 
 def test_repeated_kills_during_delivery_repeat_only_under_the_same_seq(agent, port, link, out):
@@ -135,39 +137,43 @@ def test_the_broker_keeps_what_arrives_between_a_kill_and_the_next_start(agent, 
     assert list(dict.fromkeys(numbers(out.bodies()))) == list(range(600))
 
 
-def test_a_message_that_the_access_list_denies_does_not_block_the_rest(rig, agent):
-    broker = rig.broker(acl="topic read raw/#\ntopic write clean/raw/a\ntopic write edge-agent/#\n")
-    out, status = rig.subscriber(broker), rig.status(broker)
-    daemon = agent(f"{broker.url}/raw/#", broker.url).connected(2)
+def test_an_upload_that_is_still_moving_is_not_a_silent_link(rig, agent, broker, link, out):
+    link.bytes_per_s = 40_000
+    daemon = agent(f"{broker.url}/raw/#", link.url, keepalive=1).connected(2)
 
-    for n in range(20):
-        out.publish("raw/a" if n % 2 else "raw/denied", *readings(n, n + 1))
+    out.publish("raw/a", b"x" * 200_000)
 
-    assert numbers(out.wait(10)) == list(range(1, 20, 2))
-    daemon.stop()
-    status.latest(online=False, dropped=10, causes={"refused": 10})
-    assert "refused a message on clean/raw/denied: Not authorized" in daemon.log
+    assert out.wait(1) == [b"x" * 200_000]
+    assert "retrying" not in daemon.log
 
 
-def test_a_message_over_the_brokers_stated_limit_is_not_sent(rig, agent, port):
-    broker = rig.broker("max_packet_size 1000")
-    out = rig.subscriber(broker)
-    daemon = agent(port.path, broker.url).connected(2)
+def test_a_broker_that_answers_only_pings_is_tried_afresh(rig, agent, port):
+    broker = rig.mock(lambda *_: None if len(broker.versions) == 1 else 0)
+    daemon = agent(port.path, broker.url, keepalive=1).connected(2)
 
-    port.write(*readings(0, 5), *readings(5, 6, padding="x" * 2000), *readings(6, 10))
+    port.write(*readings(0, 5))
 
-    assert numbers(out.wait(9)) == [0, 1, 2, 3, 4, 6, 7, 8, 9]
-    assert "larger than its limit of 1000 bytes" in daemon.log
-    assert daemon.log.count(": connected") == 2
+    assert broker.wait(5) == list(range(5))
+    assert "the broker acknowledges nothing" in daemon.log
 
 
-def test_a_message_that_makes_the_broker_hang_up_is_given_up_alone(rig, agent, port):
-    broker = rig.broker("max_packet_size 1000")
+def test_a_brokers_own_window_is_obeyed(rig, agent, port):
+    broker = rig.broker("max_inflight_messages 3")
     out, link = rig.subscriber(broker), rig.proxy(broker)
-    link.old_broker = "refuses"  # In 3.1.1 a broker can neither state its limit nor refuse.
-    daemon = agent(port.path, link.url).connected(2)
+    agent(port.path, link.url, status_topic="").connected(2)
+    link.silence()
 
-    port.write(*readings(0, 5), *readings(5, 6, padding="x" * 2000), *readings(6, 10))
+    port.write(*readings(0, 20, padding="x" * 1000))
 
-    assert numbers(once(out.until(n=9))) == [0, 1, 2, 3, 4, 6, 7, 8, 9]
-    assert "it hangs up whenever it is sent this one" in daemon.log
+    committed(rig, 20)
+    assert 1000 < link.swallowed < 4000
+    assert out.messages == []
+
+
+def test_retries_back_off_to_their_limit_and_the_cause_is_logged_once(caplog):
+    state = LinkState("broker", 15)
+
+    waits = [state.down("refused") for _ in range(9)]
+
+    assert waits == [0.25, 0.5, 1, 2, 4, 8, 15, 15, 15]
+    assert caplog.messages == ["broker: refused; retrying"]

@@ -1,6 +1,7 @@
 """A private Mosquitto."""
 
 import getpass
+import signal
 import subprocess
 
 from rig.system import is_listening, program, reserve_port, wait_for
@@ -51,6 +52,11 @@ class Mosquitto:
         wait_for(lambda: self._process.poll() is not None or is_listening(self.port), "Mosquitto")
         assert self._process.poll() is None, self.log
         return self
+
+    def allow(self, acl):
+        """Replace the access list while it runs."""
+        (self._folder / "acl").write_text(acl)
+        self._process.send_signal(signal.SIGHUP)
 
     def stop(self):
         self._process.terminate()

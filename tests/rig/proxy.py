@@ -3,6 +3,7 @@
 import select
 import socket
 import threading
+import time
 from contextlib import suppress
 
 from rig.system import reserve_port
@@ -17,6 +18,7 @@ class Proxy:
 
     def __init__(self, target_port):
         self.old_broker = None
+        self.bytes_per_s = None  # Towards the broker.
         self.swallowed = 0  # Bytes from clients that went nowhere.
         self._target_port = target_port
         self._holder = reserve_port()
@@ -31,6 +33,8 @@ class Proxy:
         self._is_silent = False
         if not self._listener:
             self._listener = socket.create_server(("127.0.0.1", self.port))
+            # So that a slow link holds up its sender, as a real one does.
+            self._listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
             threading.Thread(target=self._accept, args=[self._listener], daemon=True).start()
         return self
 
@@ -79,6 +83,8 @@ class Proxy:
                     if not data:
                         return
                     other[sock].sendall(data)
+                    if self.bytes_per_s and sock is client:
+                        time.sleep(len(data) / self.bytes_per_s)
 
     def _swallow(self, client):
         while data := client.recv(65536):

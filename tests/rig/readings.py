@@ -17,12 +17,8 @@ def numbers(bodies):
 
 
 def once(bodies):
-    """Without redeliveries, dropped as a consumer would: by a `seq` that does not rise."""
-    kept = []
-    for body in bodies:
-        if not kept or body["qc"]["seq"] > kept[-1]["qc"]["seq"]:
-            kept.append(body)
-    return kept
+    """Without redeliveries, dropped as a consumer would: by a `seq` that it already has."""
+    return list({body["qc"]["seq"]: body for body in bodies}.values())
 
 
 def stored(state_dir):

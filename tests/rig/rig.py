@@ -5,7 +5,9 @@ from contextlib import ExitStack, closing
 
 from rig.certificates import Authority
 from rig.daemon import Daemon
+from rig.mock import Mock
 from rig.mosquitto import Mosquitto
+from rig.nats import Nats
 from rig.port import Port
 from rig.proxy import Proxy
 from rig.subscriber import Subscriber
@@ -21,8 +23,14 @@ class Rig(ExitStack):
     def broker(self, *settings, **options):
         return self._own(Mosquitto(self._fresh("broker"), *settings, **options)).start()
 
-    def subscriber(self, broker, topics="clean/#"):
-        return self._own(Subscriber(broker.open_port, topics))
+    def nats(self):
+        return self._own(Nats(self._fresh("nats"))).start()
+
+    def mock(self, *args, **options):
+        return self._own(Mock(*args, **options))
+
+    def subscriber(self, broker, topics="clean/#", **options):
+        return self._own(Subscriber(broker.open_port, topics, **options))
 
     def status(self, broker):
         return self.subscriber(broker, "edge-agent/+/status")

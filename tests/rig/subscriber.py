@@ -5,19 +5,20 @@ import secrets
 import socket
 import threading
 
-from paho.mqtt.client import CallbackAPIVersion, Client
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
 
 from rig.system import PATIENCE_S, wait_for
 
 
 class Subscriber:
-    """Its session is persistent, so it misses nothing when the broker restarts."""
+    """Under 3.1.1 its session is persistent, so it misses nothing when the broker restarts."""
 
-    def __init__(self, port, topics):
+    def __init__(self, port, topics, modern=False):
         self.messages = []  # paho's, with `topic`, `payload`, `retain` and `timestamp`.
         self._parsed = []
         subscribed = threading.Event()
-        client = Client(CallbackAPIVersion.VERSION2, secrets.token_hex(8), clean_session=False)
+        options = {"protocol": MQTTv5} if modern else {"clean_session": False}
+        client = Client(CallbackAPIVersion.VERSION2, secrets.token_hex(8), **options)
         client.on_message = lambda _, __, message: self.messages.append(message)
         client.on_subscribe = lambda *_: subscribed.set()
         client.on_socket_open = lambda _, __, sock: sock.setsockopt(
@@ -30,11 +31,11 @@ class Subscriber:
         self._client = client
         assert subscribed.wait(PATIENCE_S), "the broker did not confirm the subscription"
 
-    def publish(self, topic, *payloads, retain=False, qos=1, wait=True):
+    def publish(self, topic, *payloads, retain=False, qos=1, wait=True, properties=None):
         """A dict goes as JSON. With `wait`, returns once the broker has them all."""
         for payload in payloads:
             data = json.dumps(payload) if isinstance(payload, dict) else payload
-            sent = self._client.publish(topic, data, qos, retain)
+            sent = self._client.publish(topic, data, qos, retain, properties)
         if wait:
             wait_for(sent.is_published, "the broker's acknowledgement")
 

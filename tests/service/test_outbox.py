@@ -3,6 +3,8 @@
 import json
 import math
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -24,10 +26,10 @@ class Bench:
         self.box = Outbox(self.path, cap_bytes, self.counters)
         return self.box
 
-    def put(self, count, padding=0):
+    def put(self, count, padding=0, topic="clean/a"):
         for _ in range(count):
             body = {"n": self.count, "p": "x" * padding, "qc": {"time": self.now_s + self.skew_s}}
-            self.box.put("clean/a", json.dumps(body).encode(), False, self.skew_s)
+            self.box.put(topic, json.dumps(body).encode(), False, self.skew_s)
             self.count += 1
 
     def wait(self, seconds):
@@ -40,12 +42,23 @@ class Bench:
         self.now_s = until_s
 
     def cut_power(self):
-        self.box._store.close()
+        """The files stay as they are at this moment."""
+        files = {path: path.read_bytes() for path in self.path.parent.iterdir()}
+        self.box.close()
+        for path in self.path.parent.iterdir():
+            path.unlink()
+        for path, data in files.items():
+            path.write_bytes(data)
+
+    def take(self, paused=()):
+        while not (entry := self.box.take(paused)) and self.box.has_more:
+            pass
+        return entry
 
     def deliver(self, most=math.inf):
         bodies = []
-        while len(bodies) < most and (entry := self.box.take()):
-            self.box.done(entry.id)
+        while len(bodies) < most and (entry := self.take()):
+            self.box.done(entry)
             bodies.append(json.loads(entry.payload))
         return bodies
 
@@ -57,7 +70,7 @@ def bench(tmp_path, monkeypatch):
     monkeypatch.setattr(clock, "now", lambda: Instant(bench.now_s + bench.skew_s, bench.now_s))
     bench.open()
     yield bench
-    bench.cut_power()
+    bench.box.close()
 
 
 def numbers(bodies):
@@ -87,7 +100,7 @@ def test_writing_stops_after_an_outage_though_something_is_always_in_flight(benc
         bench.put(1)
         flying.append(bench.box.take())
         if len(flying) > 2:
-            bench.box.done(flying.pop(0).id)
+            bench.box.done(flying.pop(0))
         bench.wait(0.1)
         existed.append(bench.path.exists())
 
@@ -131,21 +144,99 @@ def test_a_clock_that_was_set_is_remembered_across_a_reboot(bench, monkeypatch):
     assert bench.deliver()[0]["qc"] == {"time": SKEW_S + 100 + 5000, "flags": ["restamped"]}
 
 
-def test_damage_met_during_delivery_is_counted_and_the_file_kept(bench):
-    bench.put(2000, padding=100)
+def test_a_paused_topic_waits_on_disk_and_then_goes_on_in_order(bench):
+    for _ in range(3):
+        bench.put(400, topic="clean/b")
+        bench.put(1)
+        bench.wait(1)
+    bench.put(1, topic="clean/b")
+    bench.put(1)
+
+    while entry := bench.take(paused={"clean/b"}):
+        bench.box.done(entry)
+    assert len(bench.box) == 1201
+    bench.box.rewind()
+
+    assert numbers(bench.deliver()) == [n for n in range(1204) if n not in (400, 801, 1202)]
+
+
+def test_a_file_that_cannot_be_opened_is_a_problem_until_it_can(bench):
+    bench.put(10)
     bench.box.close()
-    bench.open()
-    with bench.path.open("r+b") as file:
-        file.seek(40 * 4096)
-        file.write(b"\xff" * 4096)
+    with closing(sqlite3.connect(bench.path)) as other:
+        other.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        bench.open()
+        bench.put(2)
+        bench.wait(5)
+        assert bench.box.problem == "cannot be opened: database is locked"
+        assert numbers(bench.deliver(1)) == [10]
+
+    bench.wait(5)
+
+    assert bench.box.problem is None
+    assert numbers(bench.deliver()) == [*range(10), 11]
+
+
+def damage(path, chance, start):
+    """Returns how many bytes it spoiled."""
+    data = bytearray(path.read_bytes())
+    at, kind = chance.randrange(start, len(data)), chance.choice("zzfrbc")
+    at -= at % 512 * (kind != "b")
+    spoiled = {
+        "z": bytes(512),
+        "f": b"\xff" * 4096,
+        "r": chance.randbytes(512),
+        "b": bytes([data[at] ^ 1 << chance.randrange(8)]),
+        "c": b"",
+    }[kind]
+    rest = data[at + len(spoiled) :] if spoiled else b""
+    path.write_bytes(data[:at] + spoiled + rest)
+    return len(spoiled) or len(data) - at
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_whatever_the_damage_it_saves_what_it_can_and_counts_the_rest(bench, seed):
+    chance, is_running = random.Random(seed), seed % 3 == 0
+    bench.put(400, padding=100)
+    bench.box.close()
+    if is_running:
+        bench.open()
+    spoiled = damage(bench.path, chance, 3 * 1024)
+    if not is_running:
+        bench.open()
     bench.put(5)
+    bench.wait(2)
+
+    bodies = bench.deliver()
+    bench.wait(2)
+
+    arrived, lost = numbers(bodies), bench.counters.causes["damaged"]
+    assert arrived == sorted(set(arrived))
+    assert arrived[-5:] == list(range(400, 405))
+    assert {body["p"] for body in bodies[:-5]} <= {"x" * 100}
+    assert len(arrived) + lost == 405
+    assert lost <= spoiled / 150 + 15
+    assert not lost or bench.path.with_name("outbox.sqlite.damaged-1").exists()
+    assert (len(bench.box), bench.path.exists()) == (0, False)
+
+
+@pytest.mark.parametrize("seed", range(20, 32))
+def test_with_its_header_or_index_damaged_it_still_goes_on(bench, seed):
+    chance = random.Random(seed)
+    bench.put(100)
+    bench.box.close()
+    with bench.path.open("r+b") as file:
+        file.seek(chance.choice([512 * (seed % 6), chance.randrange(100), chance.randrange(3072)]))
+        file.write(chance.choice([bytes(512), chance.randbytes(2)]))
+
+    bench.open()
+    bench.put(5)
+    bench.wait(5)
 
     arrived = numbers(bench.deliver())
-
-    lost = bench.counters.causes["damaged"]
-    assert 0 < lost < 2000
-    assert arrived == [*range(2000 - lost), *range(2000, 2005)]
-    assert bench.path.with_name("outbox.sqlite.damaged-1").exists()
+    assert arrived[-5:] == list(range(100, 105))
+    assert len(arrived) == 105 or bench.path.with_name("outbox.sqlite.damaged-1").exists()
+    assert bench.box.problem is None
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -154,20 +245,20 @@ def test_no_order_of_events_loses_or_reorders_a_message(bench, seed):
 
     def send():
         nonlocal newest
-        if entry := bench.box.take():
+        if entry := bench.take():
             n = json.loads(entry.payload)["n"]
             assert n <= newest + 1, "it overtook an earlier message"
             newest = max(newest, n)
-            flying.append((entry.id, n))
+            flying.append((entry, n))
         return entry
 
     def answer():
-        entry_id, n = flying.pop(chance.choice([0, 0, 0, -1]))
-        bench.box.done(entry_id)
+        entry, n = flying.pop(chance.choice([0, 0, 0, -1]))
+        bench.box.done(entry)
         answered.add(n)
 
     for _ in range(300):
-        event = chance.choice("ppssssaaaawwlrk")
+        event = chance.choice("ppssssaaaawwlrkb")
         if event == "p":
             bench.put(chance.randint(1, 3))
         elif event == "s":
@@ -177,6 +268,8 @@ def test_no_order_of_events_loses_or_reorders_a_message(bench, seed):
         elif event == "w":
             bench.wait(chance.random())
         elif event == "l":
+            bench.box.put_back([entry for entry, _ in flying])
+        elif event == "b":
             bench.box.rewind()
         elif event == "r":
             bench.box.close()

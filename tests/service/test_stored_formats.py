@@ -11,12 +11,14 @@ import pytest
 
 from edge_agent.capture import read_capture
 from edge_agent.errors import Failure
+from edge_agent.formats.record import Instant
 from edge_agent.methods import open_channel
 from edge_agent.pipeline import Counters
 from edge_agent.repair.settings import Settings
 from edge_agent.service.outbox import Outbox
 from edge_agent.service.sequence import Sequence
 from edge_agent.service.state import StateDirectory
+from edge_agent.transports import clock
 
 
 @pytest.fixture
@@ -38,7 +40,21 @@ def test_the_outbox(folder):
     ]
 
 
-def test_the_sequence(folder):
+def test_the_outbox_takes_new_messages_behind_the_old(folder):
+    outbox = Outbox(folder / "outbox.sqlite", 10**6, Counters())
+    outbox.put("clean/new", b"1", False, None)
+    outbox.close()
+
+    outbox = Outbox(folder / "outbox.sqlite", 10**6, Counters())
+
+    topics = [entry.topic for entry in iter(outbox.take, None)]
+    outbox.close()
+    assert topics == ["clean/shed", "clean/shed/state", "clean/shed", "clean/new"]
+
+
+def test_the_sequence(folder, monkeypatch):
+    monkeypatch.setattr(clock, "now", lambda: Instant(0.0, 0.0))
+
     assert Sequence(folder).take() == 413
 
 
@@ -67,7 +83,7 @@ def test_a_capture_that_ends_in_a_power_cut(folder):
 
 def test_files_of_a_later_version_are_kept_and_never_misread(folder, caplog):
     with closing(sqlite3.connect(folder / "outbox.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     (folder / "learned.jsonl").write_text('{"version": 2}\n[["shed","","temp"],{}]\n')
 
     assert len(Outbox(folder / "outbox.sqlite", 10**6, Counters())) == 0
