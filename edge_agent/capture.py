@@ -56,6 +56,8 @@ def start_lines(
             "timezone": dialect.timezone and str(dialect.timezone),
             "columns": dialect.columns,
             "gpsd": dialect.gpsd,
+            "format": dialect.format,
+            "pattern": dialect.pattern,
         }
         for dialect in (each.dialect for each in config.inputs)
     ]

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from edge_agent.config import DEFAULT_PATH, Config, load_config
+from edge_agent.config.inputs import SERIAL_SCHEMES
+from edge_agent.config.values import scheme_of
 from edge_agent.errors import USAGE, Failure
 
 
@@ -17,10 +19,11 @@ def add_config_flags(parser: argparse.ArgumentParser) -> None:
         dest="sources",
         action="append",
         metavar="SOURCE",
-        help="a serial device or pyserial URL, mqtt[s]://host[:port]/filter, gpsd://host[:port], "
-        "or - for standard input; may be repeated",
+        help="a serial device or pyserial URL, mqtt[s]:// or ws[s]://host[:port]/filter, "
+        "gpsd://host[:port], tcp://host:port, udp://address:port, or - for standard input; "
+        "may be repeated",
     )
-    add("--to", metavar="DEST", help="mqtt[s]://host[:port]/prefix, or - for standard output")
+    add("--to", metavar="DEST", help="mqtt[s]:// or ws[s]://host[:port]/prefix, or - for stdout")
     add("--baud", type=int, metavar="N", help="of the serial ports given by --from (9600)")
     add("--format", metavar="FORMAT", help="of the output: json (the default) or influx")
     add("--max-hold", type=float, metavar="SECONDS", help="the longest that a message waits (30)")
@@ -47,5 +50,5 @@ def read_config(args: argparse.Namespace) -> Config:
 
 
 def _input(source: str, baud: int | None) -> dict[str, Any]:
-    is_serial = source != "-" and not source.lower().startswith(("mqtt://", "mqtts://", "gpsd://"))
+    is_serial = source != "-" and scheme_of(source) in ("", *SERIAL_SCHEMES)
     return {"from": source, "baud": baud if is_serial else None}

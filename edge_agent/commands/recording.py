@@ -21,8 +21,9 @@ from edge_agent.files.output import open_output
 from edge_agent.files.summary import summary
 from edge_agent.logs import LINE_CHARS, printable
 from edge_agent.pipeline import Rule, Rules
-from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS, check_settings
+from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS
 from edge_agent.repair.validation import SettingsError, check_table
+from edge_agent.schema.settings import check_settings
 
 MAX_HOLD_S = next(each.default for each in fields(Config) if each.name == "max_hold")
 

@@ -59,7 +59,7 @@ class Log(Stream):
         has_nmea = "nmea" in map(format_of, self.source.first_lines)
         if not has_nmea and any(self._unread_times(self.source.first_lines)):
             self._find_time_format()
-        pipeline = self._open_pipeline(self._rules, near_s=self._first_date() if has_nmea else None)
+        pipeline = self._open_pipeline(self.rules, near_s=self._first_date() if has_nmea else None)
         lines, is_timed = self.source.byte_lines("repairing"), False
         if not has_nmea and is_newest_first(self._first_times()):
             self.tally.notes.append("it is newest first, and comes out oldest first")
@@ -116,16 +116,18 @@ class Capture(Stream):
     """From `run --record`. The command's settings lie over those that the agent ran with."""
 
     def _replay(self) -> Iterator[Result]:
-        pipeline, dialects, self.is_live = self._open_pipeline(self._rules), {}, True
+        pipeline, dialects = self._open_pipeline(self.rules), {}
         for item in read_capture(self.source.byte_lines("repairing"), self.tally.counters):
             if isinstance(item, Start):
                 yield from self._close_pipeline(pipeline)
-                rules = replace(self._rules, rules=[*item.rules, *self._rules.rules])
+                rules = replace(self.rules, rules=[*item.rules, *self.rules.rules])
+                self.max_hold_s = item.max_hold_s
                 if item.reload:  # The agent kept all that it had learned.
                     yield from pipeline.reconfigure(rules, item.max_channels, item.max_hold_s)
                 else:
-                    caps = {"max_channels": item.max_channels, "max_hold_s": item.max_hold_s}
-                    pipeline = self._open_pipeline(rules, learned=item.learned, **caps)
+                    pipeline = self._open_pipeline(
+                        rules, learned=item.learned, max_channels=item.max_channels
+                    )
                 dialects = {name: self._hinted(each) for name, each in item.dialects.items()}
                 self._encoder = Encoder(lines=True, many_inputs=len(dialects) > 1)
             else:

@@ -23,9 +23,14 @@ class Recording(ABC):
         self.source = source
         self.hints = hints
         self.times_of_day = False  # Its times have no date, and count from the first midnight.
-        self.is_live = hints.max_hold_s is not None  # It is decided without hindsight.
+        self.max_hold_s = hints.max_hold_s
         self.tally = Tally(self.unit)
-        self._rules = rules
+        self.rules = rules
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it is decided without hindsight."""
+        return self.max_hold_s is not None
 
     @abstractmethod
     def results(self) -> Iterator[Result]:
@@ -37,7 +42,7 @@ class Recording(ABC):
 
     def _open_pipeline(self, rules: Rules, **options: Any) -> Pipeline:
         solving = partial(self.source.show, "solving")
-        options = {"max_hold_s": self.hints.max_hold_s, "progress": solving, **options}
+        options = {"max_hold_s": self.max_hold_s, "progress": solving, **options}
         return Pipeline(rules, self.tally.counters, **options)
 
     def _close_pipeline(self, pipeline: Pipeline) -> list[Result]:
@@ -48,7 +53,7 @@ class Recording(ABC):
     def _check_fields(self) -> None:
         """A misspelt name would otherwise pass for a field with no faults."""
         repaired = {name for _, _, name in self.tally.fields}
-        for pattern in self._rules.only:
+        for pattern in self.rules.only:
             if not any(name_matches(pattern, name) for name in repaired):
                 known = sorted(repaired.union(self.tally.untouched))
                 mend = suggestion(pattern, known) if known else "the file has none"

@@ -9,7 +9,7 @@ from typing import Any
 
 from edge_agent.formats import influx
 from edge_agent.formats.objects import leaves
-from edge_agent.formats.record import Body
+from edge_agent.formats.record import Body, Series
 from edge_agent.formats.result import Cell, Result
 from edge_agent.formats.text import parse_number
 from edge_agent.repair.guard import LARGEST
@@ -35,7 +35,8 @@ class Encoder:
         """Each payload, with the topic it belongs on before any prefix."""
         record = result.record
         topic, original = record.topic, record.arrival.payload
-        if record.form == "opaque" and not self.lines:
+        is_metric = self.format == "influx" and record.arrival.topic is None
+        if record.form == "opaque" and (is_metric or not self.lines):
             return [(topic, original)]
         repairs = result.repairs
         if self.format == "influx":
@@ -106,12 +107,19 @@ class Encoder:
         fields |= {f"qc_{name}_suspect": doubt for name, doubt in result.suspects.items()}
         fields["qc_held"] = round(result.held_s, 1) if result.held_s >= LEAST_HELD_S else None
         fields["qc_flags"] = " ".join(result.flags) or None
-        suffixes = {**(series.suffixes if series else {}), "qc_modified": "i", "qc_seq": "i"}
-        key = series.key if series else influx.escape(record.topic.lstrip("#"), " ,")
-        if record.device and not series:
-            key += f",device={influx.escape(record.device)}"
-        timestamp = series.timestamp if series else ""
-        return influx.format_line(key, fields, suffixes, timestamp or _nanoseconds(result.time_s))
+        if not series:
+            key = influx.escape(record.topic.lstrip("#"), " ,")
+            key += f",device={influx.escape(record.device)}" if record.device else ""
+            series = Series(key, "", {}, {}, "", {})
+            # InfluxDB 3 refuses a field that shares its name with the time or with a tag.
+            taken = ("time", "device") if record.device else ("time",)
+            fields = {f"{k}_field" if k in taken else k: value for k, value in fields.items()}
+        series = series._replace(
+            suffixes={**series.suffixes, "qc_modified": "i", "qc_seq": "i"},
+            timestamp=series.timestamp or _nanoseconds(result.time_s),
+        )
+        unchanged = {name for name in series.texts if fields[name] is record.body[name]}
+        return influx.format_line(series, fields, unchanged)
 
 
 def finite(raw: Any) -> Any:
@@ -151,5 +159,6 @@ def restamp(payload: bytes, shift_s: float) -> bytes:
         flags = [*fields.get("qc_flags", "").split(), "restamped"]
         fields["qc_flags"] = " ".join(dict.fromkeys(flags))
         timestamp = _nanoseconds(int(series.timestamp) / 1e9 + shift_s)
-        return influx.format_line(series.key, fields, series.suffixes, timestamp).encode()
+        unchanged = series.texts.keys() - {"qc_flags"}
+        return influx.format_line(series._replace(timestamp=timestamp), fields, unchanged).encode()
     return payload  # A bare number has no time.

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from edge_agent.formats.text import UNIT, parse_number
+from edge_agent.formats.text import parse_number
+from edge_agent.formats.units import UNIT
 
 MINUS = "−"
 # A column is padded to the decimals that nine cells in ten have, whatever a few glitches have.

@@ -5,8 +5,7 @@ import re
 from typing import Any
 
 from edge_agent.formats.caps import FIELDS, NAME_CHARS, NESTING
-from edge_agent.formats.reader import Reader, make_record
-from edge_agent.formats.record import Arrival, Body, Record, Unreadable
+from edge_agent.formats.record import Body, Unreadable
 from edge_agent.formats.timestamps import TIME_KEYS
 
 Leaf = tuple[str, Any, Any, Any]
@@ -71,11 +70,3 @@ def own_time(body: Body, field: str | None) -> object:
         return next(value for key, value in body.items() if key in TIME_KEYS)
     params = body.get("params")  # Shelly's notifications.
     return params.get("ts") if type(params) is dict else None
-
-
-class JsonReader(Reader):
-    def read(self, arrival: Arrival, text: str) -> list[Record] | None:
-        if not text.startswith("{"):
-            return None
-        body = parse_object(text)
-        return [make_record(arrival, "json", body, own_time(body, arrival.dialect.time))]

@@ -1,7 +1,9 @@
 """What a format must supply, and the step from its fields to a record that all of them share."""
 
 import math
+from collections.abc import Mapping
 
+from edge_agent.formats.objects import own_time
 from edge_agent.formats.record import Arrival, Body, Dialect, Form, Record
 from edge_agent.formats.timestamps import parse_time
 from edge_agent.schema.identity import device_of
@@ -27,8 +29,11 @@ class Reader:
         return []
 
 
-def make_record(arrival: Arrival, form: Form, body: Body, time: object) -> Record:
-    return Record(arrival, form, body, read_time(arrival, time), device_of(body))
+def make_record(
+    arrival: Arrival, form: Form, body: Body, units: Mapping[str, str] = {}, *, is_row: bool = False
+) -> Record:
+    time_s = read_time(arrival, own_time(body, arrival.dialect.time))
+    return Record(arrival, form, body, time_s, device_of(body, is_row=is_row), units=units)
 
 
 def read_time(arrival: Arrival, written: object) -> float | None:

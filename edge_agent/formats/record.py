@@ -15,6 +15,7 @@ Form = Literal[
     "text",  # A key:value line or a CSV row.
     "fix",  # From NMEA or gpsd.
     "influx",
+    "block",  # Of VE.Direct.
     "opaque",  # Holds no readings, and is passed on byte for byte.
 ]
 
@@ -24,9 +25,10 @@ Cause = Literal["format", "checksum", "line_length", "payload_size", "nesting", 
 class Unreadable(ValueError):
     """Input that cannot be read. `cause` names its counter."""
 
-    def __init__(self, detail: str, cause: Cause = "format") -> None:
+    def __init__(self, detail: str, cause: Cause = "format", *, is_passed_on: bool = False) -> None:
         super().__init__(detail)
         self.cause = cause
+        self.is_passed_on = is_passed_on  # Its sender is waiting to have it back.
 
 
 class Instant(NamedTuple):
@@ -45,6 +47,8 @@ class Dialect:
     timezone: tzinfo | None = None  # For times that give none. By default, the machine's.
     columns: tuple[str, ...] = ()
     gpsd: bool = False
+    format: str | None = None  # By default, each line's is detected.
+    pattern: str | None = None
     parse_time: Callable[[str], float | None] | None = None  # For a file's own way to write them.
 
 
@@ -76,6 +80,7 @@ class Series(NamedTuple):
     tags: dict[str, str]
     suffixes: dict[str, str]  # "i" or "u", for each integer field.
     timestamp: str
+    texts: dict[str, str]  # Each field as it was written, with its name.
 
 
 class Record(NamedTuple):

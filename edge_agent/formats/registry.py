@@ -1,6 +1,7 @@
 """Every format that can be read, and the one chain that tells them apart, live or in a file."""
 
 import math
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,12 +10,15 @@ from edge_agent.formats.caps import LINE_BYTES
 from edge_agent.formats.encodings import line_text
 from edge_agent.formats.fixes import NmeaReader
 from edge_agent.formats.gpsd import GpsdReader
-from edge_agent.formats.influx import InfluxReader
-from edge_agent.formats.objects import JsonReader
+from edge_agent.formats.influx import InfluxReader, is_metric
+from edge_agent.formats.json_lines import JsonReader
+from edge_agent.formats.pairs import PairsReader
+from edge_agent.formats.pattern import PatternReader
 from edge_agent.formats.reader import Reader
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
 from edge_agent.formats.rows import CsvReader
-from edge_agent.formats.text import NumberReader, PairsReader
+from edge_agent.formats.text import NumberReader
+from edge_agent.formats.vedirect import VeDirectReader
 from edge_agent.schema.catalogue import meaning_of
 
 
@@ -24,25 +28,37 @@ class Format(NamedTuple):
     on_topics: bool = True  # It is looked for in MQTT payloads too.
 
 
-# They are tried in this order.
+# They are tried in this order, unless an input names one.
 FORMATS = {
+    "influx": Format(InfluxReader, is_marked=True),
     "nmea": Format(NmeaReader, is_marked=True),
     "gpsd": Format(GpsdReader, is_marked=True, on_topics=False),
     "json": Format(JsonReader, is_marked=True),
+    "vedirect": Format(VeDirectReader, is_marked=True, on_topics=False),
     "number": Format(NumberReader),
-    "influx": Format(InfluxReader),
     "pairs": Format(PairsReader),
     "csv": Format(CsvReader, on_topics=False),
 }
+
+_TAIL = re.compile(r"(\*[0-9A-F]{2}|\})$")  # How an NMEA sentence or a JSON object ends.
+_NOT_TEXT = "not text; if every line is like this, the baud rate or `framing` is wrong"
+_NOT_KNOWN = "no reading in it; if it holds one, give the input a `pattern`, `format` or `poll`"
+
+_Row = tuple[str, Format, Reader]
 
 
 class Decoder:
     """Reads one stream, in any mix of formats."""
 
     def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
-        readers = [(name, each, each.reader(dialect, near_s)) for name, each in FORMATS.items()]
-        self._marked = [row for row in readers if row[1].is_marked]
-        self._unmarked = [row for row in readers if not row[1].is_marked]
+        formats, self._stated = FORMATS, ""
+        if dialect.pattern:
+            formats, self._stated = {"pattern": Format(PatternReader, True)}, "`pattern`"
+        elif name := dialect.format:
+            formats, self._stated = {name: Format(FORMATS[name].reader, True)}, "`format`"
+        rows = [(name, each, each.reader(dialect, near_s)) for name, each in formats.items()]
+        self._marked = [row for row in rows if row[1].is_marked]
+        self._unmarked = [row for row in rows if not row[1].is_marked]
         self._is_receiver = False
         self.format: str | None = None  # Of the last arrival, even if that was broken.
 
@@ -63,30 +79,34 @@ class Decoder:
         return [Record(arrival, "opaque", {})] if records is None else records
 
     def _decode_line(self, arrival: Arrival) -> list[Record]:
-        if len(arrival.payload) > LINE_BYTES:
-            raise Unreadable(f"longer than {LINE_BYTES} bytes", "line_length")
         text = line_text(arrival.payload).lstrip("\ufeff").strip()
+        if len(arrival.payload) > LINE_BYTES:
+            problem = f"longer than {LINE_BYTES} bytes"
+            raise Unreadable(problem, "line_length", is_passed_on=is_metric(text))
         if (records := self._read(self._marked, arrival, text)) is not None:
             self._is_receiver |= self.format == "nmea"
             return records
-        if not text or text.startswith("#"):
+        is_text = text.replace("\t", " ").replace("\xa0", " ").isprintable()
+        is_comment = text.startswith("#") and not any(map(str.isdigit, text))
+        # Receivers mix their maker's binary frames with the sentences.
+        if not text or is_comment or (self._is_receiver and not is_text):
             return []
-        if not text.replace("\t", " ").isprintable():
-            if self._is_receiver:
-                return []  # Receivers mix their maker's binary frames with the sentences.
-            raise Unreadable("not text; if every line is like this, the baud rate is wrong")
-        records = self._read(self._unmarked, arrival, text)
+        if not is_text:
+            raise Unreadable(_NOT_TEXT)
+        if self._stated:
+            raise Unreadable(f"it does not fit the input's {self._stated}")
+        if _TAIL.search(text):
+            raise Unreadable("the end of a line whose start was lost")
+        records = None if text.startswith("#") else self._read(self._unmarked, arrival, text)
         # A piece of a binary frame or of a broken sentence can look like a number or a row.
         if self._is_receiver and not _has_known_name(records or ()):
             raise Unreadable("not an NMEA sentence")
         if records is None:
-            raise Unreadable("no reading in it")
+            raise Unreadable(_NOT_KNOWN)
         return records
 
-    def _read(
-        self, readers: list[tuple[str, Format, Reader]], arrival: Arrival, text: str
-    ) -> list[Record] | None:
-        for self.format, each, reader in readers:
+    def _read(self, rows: list[_Row], arrival: Arrival, text: str) -> list[Record] | None:
+        for self.format, each, reader in rows:
             is_tried = each.on_topics or arrival.topic is None
             if is_tried and (records := reader.read(arrival, text)) is not None:
                 return records

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from edge_agent.formats.caps import FIELDS
 from edge_agent.formats.cells import read_rows
 from edge_agent.formats.numbers import NumberStyle
-from edge_agent.formats.objects import own_time
-from edge_agent.formats.reader import Reader, read_time
+from edge_agent.formats.reader import Reader, make_record
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
-from edge_agent.formats.text import NAME
+from edge_agent.formats.text import NAME, parse_measure
 from edge_agent.formats.timestamps import EARLIEST_S, parse_time
+from edge_agent.formats.units import header_unit
 from edge_agent.schema.catalogue import meaning_of
-from edge_agent.schema.identity import device_of
 
 _ONE_WORD = re.compile(r"\S+( ?[(\[].*)?")
+_LABELLED = re.compile(rf"{NAME}[:=]\s*[-+]?[\d.]+\s*,")
 _POINT, _COMMA = NumberStyle("."), NumberStyle(",")
 
 
@@ -22,33 +22,47 @@ class CsvReader(Reader):
     def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
         self._stated = dialect.columns
         self._header: list[str] = []
-        self._has_rows = False
+        self._units = _header_units(self._stated)
+        self._has_rows = self._is_header_unused = False
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:
+        if not text:
+            return None
         delimiter = next((each for each in ";\t," if each in text), None)
         text = text.rstrip(";,") or " "
         cells = next(read_rows([text], delimiter)).texts if delimiter else text.split()
         if len(cells) > FIELDS:
             raise Unreadable(f"more than {FIELDS} fields", "fields")
         numbers = [(_COMMA if "," in cell else _POINT).parse(cell) for cell in cells]
+        measures = [parse_measure(c) if n is None else None for c, n in zip(cells, numbers)]
+        is_named = len(cells) == len(self._stated or self._header)
         count = sum(number is not None for number in numbers)
-        if not count and delimiter and self._is_header(cells):
-            self._header = cells
-            return []
+        if not (count or all(measures) or (is_named and any(measures))):
+            return self._read_header(cells) if delimiter else None
         # Words with a number among them are a banner, unless a delimiter says they are cells.
-        if not count or (not delimiter and count < len(cells)):
+        if not delimiter and count < len(cells):
             return None
+        if not is_named and _LABELLED.match(text):
+            raise Unreadable("a label has several numbers; name them with a `pattern`")
         values = [cell or None if n is None else n for cell, n in zip(cells, numbers)]
-        body, self._has_rows = dict(zip(self._names(values), values)), True
-        time_s = read_time(arrival, own_time(body, arrival.dialect.time))
-        return [Record(arrival, "text", body, time_s, device_of(body, is_row=True))]
+        body = dict(zip(self._names(values), values))
+        units = dict(self._units) if is_named else {}
+        for name, measure in zip(list(body), measures):
+            if measure:
+                body[name], units[name] = measure
+        self._has_rows, self._is_header_unused = True, False
+        return [make_record(arrival, "text", body, units, is_row=True)]
 
-    def _is_header(self, cells: list[str]) -> bool:
+    def _read_header(self, cells: list[str]) -> list[Record] | None:
         """Among rows, "Sensor failed, retrying" is far more common than a new header."""
         is_plain = all(map(_ONE_WORD.fullmatch, cells)) and any(map(meaning_of, cells))
         if self._has_rows and cells != self._header and not is_plain:
-            return False
-        return len(set(cells)) == len(cells) > 1 and all(re.fullmatch(NAME, c) for c in cells)
+            return None
+        if not (len(set(cells)) == len(cells) > 1 and all(re.fullmatch(NAME, c) for c in cells)):
+            return None
+        was_unused, self._header, self._is_header_unused = self._is_header_unused, cells, True
+        self._units = _header_units(self._stated or cells)
+        return None if was_unused else []  # Headers with no rows between them are something else.
 
     def _names(self, values: Sequence[object]) -> Sequence[str]:
         if self._stated and len(self._stated) != len(values):
@@ -56,6 +70,10 @@ class CsvReader(Reader):
         if self._stated or len(self._header) == len(values):
             return self._stated or self._header
         return usual_names(len(values), [0] * (len(values) > 1 and is_epoch(values[0])))
+
+
+def _header_units(names: Sequence[str]) -> dict[str, str]:
+    return {name: unit for name in names if (unit := header_unit(name))}
 
 
 def is_epoch(first_cell: object) -> bool:

@@ -1,33 +1,21 @@
-"""The lines that a microcontroller prints: a bare number, or `key:value` pairs."""
+"""Numbers as instruments print them, and the line that is just one of them."""
 
 import math
 import re
 
-from edge_agent.formats.caps import FIELDS
-from edge_agent.formats.objects import own_time
-from edge_agent.formats.reader import Reader, make_record
-from edge_agent.formats.record import Arrival, Body, Record, Unreadable
+from edge_agent.formats.reader import Reader
+from edge_agent.formats.record import Arrival, Dialect, Form, Record
+from edge_agent.formats.units import ANY_UNIT, UNIT, FirstUnits
 
 NAME = r"[^\W\d][\w.()\[\]%°/ -]{0,63}"
-_NUMBER = r"[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:e[-+]?\d{1,4})?"
+_FINITE = r"[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:e[-+]?\d{1,4})?"
 _NOT_FINITE = r"[-+]?(?:nan|inf|infinity|ovf)"  # Arduino's Print writes nan, inf and ovf.
-UNIT = (
-    r"%(?:rh)?|[°*º]\s?[cf]?|deg(?:rees)?\s?[cf]?|[cfk]|[hkm]?pa|m?bar|psi|pp[mb]|lu?x|[ckm]?m|in"
-    r"|[mk]?(?:[vag]|wh?)|hz|dbm?|m?s|m/s|km/h|rpm|m?l"
-)
+NUMBER = rf"[-+]?\d{{1,15}},\d{{1,15}}|{_FINITE}|{_NOT_FINITE}"
+
 _WHOLE_NUMBER = re.compile(r"[-+]?\d{1,400}", re.ASCII)
-_ANY_NUMBER = re.compile(_NUMBER, re.ASCII | re.IGNORECASE)
+_ANY_NUMBER = re.compile(_FINITE, re.ASCII | re.IGNORECASE)
 _NO_NUMBER = re.compile(_NOT_FINITE, re.IGNORECASE)
-_PAIR = re.compile(
-    rf"(?P<key>{NAME}?)\s{{0,8}}[:=]\s{{0,16}}(?:"
-    r"(?P<moment>\d{4}-\d\d-\d\d[T ][\d:.+Z-]{5,30}|\d\d?:\d\d(?::\d\d)?)"
-    rf"|(?P<number>{_NUMBER}|{_NOT_FINITE})(?:\s?(?:{UNIT})(?!\s{{0,8}}[:=]))?"
-    rf"(?:\s{{1,4}}(?P<fahrenheit>{_NUMBER}|{_NOT_FINITE})\s?[°*º]F)?"  # As the DHT examples add.
-    r"|(?P<word>(?:[^\W\d]|\d{1,16}[a-df-z])[\w./-]{0,63})"
-    r")(?:[\s,;|&]+|$)",
-    re.IGNORECASE,
-)
-_WITH_UNIT = re.compile(rf"({_NUMBER})\s?(?:{UNIT})", re.IGNORECASE)
+_WITH_UNIT = re.compile(rf"(?!nan|inf)({NUMBER})\s?(?:({UNIT})|({ANY_UNIT}))", re.IGNORECASE)
 
 
 def parse_number(text: str) -> float | None:
@@ -46,34 +34,36 @@ def as_number(value: object) -> float | None:
     return parse_number(value) if type(value) is str else None
 
 
+def parse_reading(text: str) -> float | None:
+    """Where only one number can stand, a comma is its decimal mark."""
+    return parse_number(text.replace(",", "."))
+
+
+def parse_measure(text: str) -> tuple[float, str] | None:
+    """A number and its unit. A whole number before an unknown word is more likely a count or a tag.
+
+    >>> parse_measure("23,5 °C"), parse_measure("1.5 Torr"), parse_measure("2 sensors")
+    ((23.5, '°C'), (1.5, 'Torr'), None)
+    """
+    match = _WITH_UNIT.fullmatch(text)
+    if not match or (number := parse_reading(match[1])) is None:
+        return None
+    is_doubtful = match[3] and type(number) is int and not re.search(r" \w{1,4}$", text)
+    return None if is_doubtful else (number, (match[2] or match[3]).strip("()[] "))
+
+
 class NumberReader(Reader):
-    def read(self, arrival: Arrival, text: str) -> list[Record] | None:
-        number = parse_number(text)
-        if arrival.topic is None:
-            if number is not None and arrival.dialect.columns:
-                return None  # It is a row of one cell.
-            if match := _WITH_UNIT.fullmatch(text):
-                number = parse_number(match[1])
-        return None if number is None else [Record(arrival, "bare", {"value": number})]
-
-
-class PairsReader(Reader):
-    """Such as `Humidity: 45.00%  Temperature: 23.5 °C, door=open`. The whole line must be pairs."""
+    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+        self._first_units = FirstUnits()
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:
-        body: Body = {}
-        at = 0
-        while at < len(text) or not body:
-            match = _PAIR.match(text, at)
-            if not match:
-                return None
-            key, number = match["key"].strip(), match["number"]
-            if key in body:
-                raise Unreadable(f'"{key}" comes twice, as when two lines run together')
-            if len(body) == FIELDS:
-                raise Unreadable(f"more than {FIELDS} fields", "fields")
-            body[key] = parse_number(number) if number else match["moment"] or match["word"]
-            if match["fahrenheit"]:
-                body[f"{key} F"] = parse_number(match["fahrenheit"])
-            at = match.end()
-        return [make_record(arrival, "text", body, own_time(body, arrival.dialect.time))]
+        is_stated, is_line = bool(arrival.dialect.format), arrival.topic is None
+        if (number := parse_reading(text) if is_stated else parse_number(text)) is not None:
+            is_row = is_line and arrival.dialect.columns and not is_stated
+            return None if is_row else [Record(arrival, "bare", {"value": number})]
+        if not (is_line or is_stated) or not (measure := parse_measure(text)):
+            return None
+        number, unit = measure
+        name = self._first_units.name(arrival.topic, "value", unit)
+        form: Form = "bare" if name == "value" else "text"
+        return [Record(arrival, form, {name: number}, units={name: unit})]

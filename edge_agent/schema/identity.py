@@ -8,6 +8,8 @@ DEVICE_CHARS = 256
 # Without a `model`, an `id` beyond these is more likely a message's number or UUID.
 LARGEST_ID = 255
 LONGEST_ID = 24
+LONGEST_BUS = 32  # As on RS-485. An `id` that counts up through more values numbers the packets.
+SHORTEST_WRAP = 100  # A packet number runs through more values than this before it starts again.
 
 _KEYS = {"model", "id", "idx", "serial", "channel", "name", "address", "addr", "mac", "sid", "src"}
 _KEYS |= {"device", "device_id", "device_name", "node", "node_id", "sensor_id", "station_id"}
@@ -16,11 +18,13 @@ _KEYS |= {"dev_eui", "entity_id"}
 _KEYS_IF_TEXT = {"sensor", "sensor_name", "probe", "room", "location", "station", "host"}
 # In rows, such as those of Home Assistant's export, one cell may say what the others measure.
 SUBJECTS: tuple[str, ...] = ("entity_id", "statistic_id", "field", "metric", "variable")
-SUBJECTS += ("parameter", "topic", "sensor", "measurement", "name", "type")
+SUBJECTS += ("parameter", "topic", "sensor", "series", "measurement", "name", "type")
 
 # An object's keys are compared as programs spell them, and a table's in any spelling.
 _OBJECT_KEYS = _KEYS | _KEYS_IF_TEXT | {"ID", "Id", "Name", "Device"}
 _OBJECT_KEYS |= {"deviceId", "deviceName", "nodeId", "sensorId"}
+
+_IS_THERMOSTAT = re.compile("setpoint|system_mode|local_temperature|linkquality")
 
 
 @lru_cache(maxsize=1024)
@@ -61,7 +65,41 @@ def _names(body: Mapping[str, object], key: str) -> bool:
         return False
     if name in ("location", "address", "name") and not {"lat", "latitude"}.isdisjoint(body):
         return False  # For a tracker, these say where it is now.
+    if name == "sensor" and any(map(_IS_THERMOSTAT.search, body)):
+        return False  # It says which of its own probes a thermostat goes by.
     if type(value) is str:
         return name != "id" or "model" in body or len(value) <= LONGEST_ID
     may_count_messages = name in ("id", "idx", "serial") and "model" not in body
     return type(value) is int and not (may_count_messages and value > LARGEST_ID)
+
+
+def sender_of(body: Mapping[str, object], device: str) -> dict[str, object]:
+    """The entries of `body` that make up the name of its device."""
+    keys = device_keys(body, is_row=True)
+    return {key: body[key] for key in keys if f",{key}={body[key]}," in f",{device},"}
+
+
+def number_key(body: Mapping[str, object]) -> str | None:
+    """The key that may number either the devices or the packets."""
+    for key in ("id", "ID", "Id"):
+        if type(body.get(key)) is int and "model" not in body:
+            return key
+    return None
+
+
+class PacketNumbers:
+    """Devices that are polled in turn count up too, but they soon start again."""
+
+    __slots__ = ("_last", "_needed", "_rises")
+
+    def __init__(self) -> None:
+        self._last: int | None = None
+        self._rises, self._needed = 0, LONGEST_BUS
+
+    def are_proven_by(self, number: int) -> bool:
+        last, self._last = self._last, number
+        if last is not None and (number > last or (last, number) == (LARGEST_ID, 0)):
+            self._rises += 1
+        elif last is not None and number < last and self._rises < SHORTEST_WRAP:
+            self._rises, self._needed = 0, max(self._needed, self._rises + LONGEST_BUS // 2)
+        return self._rises >= self._needed

@@ -13,11 +13,10 @@ from edge_agent.config import Config
 from edge_agent.formats.record import Dialect
 from edge_agent.service.identity import client_id
 from edge_agent.transports.endpoints import Input
-from edge_agent.transports.line_source import GpsdSource, StdinSource
 from edge_agent.transports.mqtt_source import MqttSource
 from edge_agent.transports.poller import Poller
 from edge_agent.transports.session import Request
-from edge_agent.transports.source import Source
+from edge_agent.transports.source import Source, open_stream
 
 Wanted = Callable[[str, bytes], bool]  # Of a message's topic and payload.
 
@@ -61,11 +60,7 @@ def open_source(
         request = Request(source.broker, name, persistent and not teaches)
         filters = [f"{source.address}/{each}" for each in _DISCOVERY_FILTERS if teaches]
         return MqttSource(source, request, poller, wanted, discovery=filters, peek=peek)
-    if source.kind == "serial":
-        from edge_agent.transports.serial_port import SerialSource  # Spares others its memory.
-
-        return SerialSource(source, poller.wake)
-    return (GpsdSource if source.kind == "gpsd" else StdinSource)(source, poller.wake)
+    return open_stream(source, poller.wake)
 
 
 def message_test(config: Config, source: Input) -> Wanted:

@@ -10,10 +10,13 @@ from edge_agent.transports.broker import Broker
 @dataclass(frozen=True, slots=True)
 class Input:
     dialect: Dialect
-    kind: Literal["serial", "stdin", "gpsd", "mqtt"]
-    address: str = ""  # A device or pyserial URL, gpsd's host, or an MQTT filter.
-    port: int = 0  # gpsd's.
+    kind: Literal["serial", "stdin", "gpsd", "tcp", "udp", "mqtt"]
+    address: str = ""  # A device or pyserial URL, a host, or an MQTT filter.
+    port: int = 0  # The host's.
     baud: int = 9600
+    framing: tuple[int, str, float] = (8, "N", 1)  # Data bits, parity and stop bits.
+    poll: bytes = b""
+    poll_interval: float = 10.0
     broker: Broker | None = None
     ignore: tuple[str, ...] = ()
     discovery: bool = False  # Also read Home Assistant's discovery topics.
@@ -23,9 +26,9 @@ class Input:
         return self.dialect.name
 
     def __str__(self) -> str:
+        host = f"[{self.address}]" if ":" in self.address else self.address
         return {
             "serial": f"{self.address} at {self.baud} baud",
             "stdin": "standard input",
-            "gpsd": f"gpsd://{self.address}:{self.port}",
             "mqtt": f"{self.broker}/{self.address}",
-        }[self.kind]
+        }.get(self.kind, f"{self.kind}://{host}:{self.port}")

@@ -4,24 +4,22 @@ while the agent is busy with a slow disk."""
 import math
 import os
 import select
-import socket
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing
 
+from edge_agent.formats.caps import LINE_BYTES, PAYLOAD_BYTES
 from edge_agent.formats.lines import LineFramer
 from edge_agent.formats.record import Arrival, Instant
 from edge_agent.transports import clock
 from edge_agent.transports.endpoints import Input
-from edge_agent.transports.link_state import Interrupted, LinkState, keep_alive, network_problem
+from edge_agent.transports.link_state import Interrupted, LinkState
 
 CHUNK_BYTES = 16 * 1024
 INBOX_BYTES = 256 * 1024  # Twenty seconds of a serial port at 115,200 baud.
 LINE_OVERHEAD_BYTES = 200  # What Python spends on each waiting line.
 BATCH = 32  # Lines handed over at a time, so that the output is served in between.
 LONGEST_RETRY_S = 5
-CONNECT_S = 5
 PATIENCE_S = 2  # How long the kernel's own buffer is trusted before lines are dropped and counted.
 CLOSE_S = 1
 CLOSE_BYTES = 64 * 1024  # Read at the end, if they are already waiting: a pipe holds this much.
@@ -31,6 +29,7 @@ class StreamSource:
     """A subclass supplies `_chunks`, and ends it only when the stream is over for good."""
 
     can_wait = False
+    line_bytes = LINE_BYTES
 
     def __init__(self, source: Input, wake: Callable[[], None]) -> None:
         self.health = LinkState(f"{source.name} ({source})", LONGEST_RETRY_S)
@@ -41,6 +40,7 @@ class StreamSource:
         self._inbox_bytes = 0
         self._room = threading.Condition()
         self._last_read_s = clock.steady()
+        self._poll_due_s = 0.0
         self._is_dropping = self._finished = False
         self._bug: Exception | None = None
         self._stopping = threading.Event()
@@ -58,6 +58,22 @@ class StreamSource:
     def _readable(self, fd: int, timeout_s: float | None = None) -> bool:
         """Wait for data. False if there is none by the timeout, or by the time of `close`."""
         return fd in select.select([fd, self._stop_fd], [], [], timeout_s)[0]
+
+    def _poll_if_due(self, send: Callable[[bytes], object]) -> float | None:
+        """Ask an instrument that answers only when asked. Returns the time until the next poll."""
+        if not self._source.poll:
+            return None
+        if (now_s := clock.steady()) >= self._poll_due_s:
+            self._poll_due_s = now_s + self._source.poll_interval
+            send(self._source.poll)
+        return self._poll_due_s - now_s
+
+    def _poll_until_readable(self, fd: int, send: Callable[[bytes], object]) -> bool:
+        """False once the source is closed."""
+        while not self._readable(fd, self._poll_if_due(send)):
+            if self._stopping.is_set():
+                return False
+        return True
 
     def _opened(self) -> None:
         self.health.up()
@@ -83,7 +99,7 @@ class StreamSource:
                     return
 
     def _read(self) -> None:
-        framer = LineFramer()  # Half a line from a broken stream must not join the next.
+        framer = LineFramer(self.line_bytes)  # Half a line must not join the next stream's first.
         last_bytes = 0
         for chunk in self._chunks():
             last_bytes += len(chunk) * self._stopping.is_set()
@@ -157,6 +173,7 @@ class StreamSource:
 
 class StdinSource(StreamSource):
     can_wait = True
+    line_bytes = PAYLOAD_BYTES  # A metric that is too long to read still goes back whole.
 
     def _chunks(self) -> Iterator[bytes]:
         self.health.is_up = True
@@ -165,21 +182,3 @@ class StdinSource(StreamSource):
                 yield chunk
         except OSError as error:
             raise Interrupted(f"cannot be read: {error.strerror}") from None
-
-
-class GpsdSource(StreamSource):
-    def _chunks(self) -> Iterator[bytes]:
-        try:
-            address = (self._source.address, self._source.port)
-            with closing(socket.create_connection(address, CONNECT_S)) as sock:
-                keep_alive(sock)
-                sock.sendall(b'?WATCH={"enable":true,"json":true};\n')
-                self._opened()
-                while self._readable(sock.fileno()):
-                    if not (chunk := sock.recv(CHUNK_BYTES)):
-                        raise Interrupted("gpsd closed the connection")
-                    yield chunk
-        except OSError as error:
-            raise Interrupted(network_problem(error, "gpsd")) from None
-        except UnicodeError:
-            raise Interrupted("that is not a host name") from None

@@ -7,6 +7,8 @@ import re
 import socket
 import termios
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 import serial
 
@@ -15,11 +17,10 @@ from edge_agent.transports.link_state import Interrupted, keep_alive, network_pr
 
 log = logging.getLogger(__name__)
 
-BITS_PER_BYTE = 10  # With its start and stop bits.
 # A byte that comes this soon after opening is in the middle of a line: USB adapters pass bytes on
 # every 16 ms.
 MID_LINE_S = 0.025
-POLL_S = 0.5  # Only for URLs that have no file descriptor to wait on.
+TURN_S = 0.5  # Only for URLs that have no file descriptor to wait on.
 
 _BUSY = "another program has it, often gpsd or ModemManager; stop that, or use gpsd://localhost"
 _ADVICE = {
@@ -33,12 +34,13 @@ _ADVICE = {
 
 class SerialSource(StreamSource):
     def _byte_s(self) -> float:
-        return BITS_PER_BYTE / self._source.baud
+        data_bits, parity, stop_bits = self._source.framing
+        return (1 + data_bits + (parity != "N") + stop_bits) / self._source.baud
 
     def _chunks(self) -> Iterator[bytes]:
         with self._open() as port:
             try:
-                yield from self._wait_on(port) if _has_fd(port) else self._poll(port)
+                yield from self._wait_on(port) if _has_fd(port) else self._read_by_turns(port)
             except (OSError, termios.error):
                 raise Interrupted(
                     "it was unplugged or hung up, or another program reads it"
@@ -47,7 +49,9 @@ class SerialSource(StreamSource):
     def _open(self) -> serial.SerialBase:
         source = self._source
         try:
-            return serial.serial_for_url(source.address, source.baud, timeout=0, exclusive=True)
+            return serial.serial_for_url(
+                source.address, source.baud, *source.framing, timeout=0, exclusive=True
+            )
         except (OSError, ValueError, termios.error) as error:
             raise Interrupted(_problem(error)) from None
 
@@ -59,7 +63,7 @@ class SerialSource(StreamSource):
         # The tail of "23.456" is a valid number, so the line under way has to be skipped.
         mid_line = "://" not in self._source.address and self._readable(fd, MID_LINE_S)
         self._opened()
-        while self._readable(fd):
+        while self._poll_until_readable(fd, partial(_send, port)):
             chunk = port.read(CHUNK_BYTES)
             if mid_line and not chunk.startswith((b"$", b"{")):  # Those two show if they are cut.
                 tail, *rest = re.split(rb"[\r\n]", chunk, maxsplit=1)
@@ -70,11 +74,18 @@ class SerialSource(StreamSource):
             mid_line = False
             yield chunk
 
-    def _poll(self, port: serial.SerialBase) -> Iterator[bytes]:
-        port.timeout = POLL_S
+    def _read_by_turns(self, port: serial.SerialBase) -> Iterator[bytes]:
+        port.timeout = TURN_S
         self._opened()
         while not self._stopping.is_set():
+            self._poll_if_due(port.write)
             yield port.read(max(1, getattr(port, "in_waiting", 0)))
+
+
+def _send(port: serial.SerialBase, poll: bytes) -> None:
+    """A device that takes in nothing must not keep its port from being read."""
+    with suppress(BlockingIOError):
+        os.write(port.fileno(), poll)
 
 
 def _has_fd(port: serial.SerialBase) -> bool:

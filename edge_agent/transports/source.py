@@ -1,9 +1,13 @@
-"""What the agent asks of an input."""
+"""What the agent asks of an input, and the opening of those that are streams of lines."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from edge_agent.formats.record import Arrival
+from edge_agent.transports.endpoints import Input
+from edge_agent.transports.line_source import StdinSource
 from edge_agent.transports.link_state import LinkState
+from edge_agent.transports.network import TcpSource, UdpSource
 
 
 class Source(Protocol):
@@ -33,3 +37,12 @@ class Source(Protocol):
 
     def close(self) -> list[Arrival]:
         """Stop, and hand over all that has arrived."""
+
+
+def open_stream(source: Input, wake: Callable[[], None]) -> Source:
+    """Any input but MQTT."""
+    if source.kind == "serial":
+        from edge_agent.transports.serial_port import SerialSource  # Spares others its memory.
+
+        return SerialSource(source, wake)
+    return {"stdin": StdinSource, "udp": UdpSource}.get(source.kind, TcpSource)(source, wake)

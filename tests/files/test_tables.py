@@ -156,7 +156,7 @@ def test_each_entity_of_a_home_assistant_export_is_repaired_alone(clean):
     assert [row["state"] for row in outcome.rows] == ["4.5" if s == "-127" else s for s in states]
     assert [row["raw_state"] for row in outcome.rows if row["modified"] == "1"] == ["-127"]
     assert "sensor.shed_temperature: 1 of 15 repaired (invalid 1)" in outcome.said
-    assert "not repaired: sensor.shed_battery" in outcome.said
+    assert "not repaired: binary_sensor.door, sensor.shed_battery" in outcome.said
     assert "out of time order" not in outcome.said
 
 

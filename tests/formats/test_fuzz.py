@@ -65,11 +65,15 @@ def test_no_input_stops_the_pipeline(setup, topic, seed, caplog):
         Flow(rule(max_lateness=3 * (seed % 3 == 2)), **setup),
     )
 
-    out = flow.all(*(mutate(rng) for _ in range(700)), topic=topic, every=1)
+    sent = [mutate(rng) for _ in range(700)]
+
+    out = flow.all(*sent, topic=topic, every=1)
 
     assert len(out) > 50
     assert flow.counters.received <= len(out)
     if topic is None:
         assert not any(b"\n" in payload for _, payload in flow.published)
         if setup.get("encoder") == {"format": "influx"}:
-            assert [line for line in out if not influx.parse_line(line.decode())] == []
+            assert [
+                line for line in set(out) - set(sent) if not influx.parse_line(line.decode())
+            ] == []

@@ -19,7 +19,7 @@ MODIFIED = "modified"
 RAW_PREFIX = "raw_"  # A prefix, so that no name of the input's can make this header a formula.
 
 _VALUES = ("state", "value", "payload", "reading")  # What a subject names.
-_ROW_NUMBERS = ("", "unnamed_0", "index", "n", "no", "nr", "row", "row", "sample")
+_ROW_NUMBERS = ("", "unnamed_0", "index", "n", "no", "nr", "row", "record", "sample")
 _NUMBERED = r"(?:_\d+)?"
 
 

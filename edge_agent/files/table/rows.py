@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from edge_agent.files.table.columns import MODIFIED, RAW_PREFIX, Columns, unused_name
+from edge_agent.files.table.layout import NO_VALUE
 from edge_agent.files.tally import Tally
 from edge_agent.formats.cells import CsvRow, rewrite, unquote
 from edge_agent.formats.record import Arrival, Body, Dialect, Record
@@ -72,6 +73,9 @@ class RowReader:
             if (number := columns.numbers[at].parse(text)) is not None:
                 body[columns.field(row, at)] = number
             elif text:
+                is_state = columns.subject is not None and at == columns.value
+                if is_state and text.lower() not in NO_VALUE:
+                    self._tally.pass_over(columns.field(row, at))
                 what = "unreadable numbers" if _DIGIT.search(text) else "cells with no number"
                 self._tally.leave(f"{what}, left as they are", row.line, text)
         for at, name in self._quality.items():

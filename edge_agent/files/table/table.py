@@ -124,7 +124,7 @@ class Table(Recording):
     def _decided(self) -> Iterator[tuple[CsvRow, Result | None]]:
         """Oldest first."""
         rows = backwards(self._body()) if self._is_newest_first else self._body()
-        pipeline = self._open_pipeline(self._rules)
+        pipeline = self._open_pipeline(self.rules)
         waiting: deque[tuple[CsvRow, Record | None, int]] = deque()
         results: dict[int, Result] = {}  # By their line.
         waiting_bytes = 0
