@@ -18,7 +18,7 @@ from edge_agent.pipeline.intake import Intake
 from edge_agent.repair.method import Progress, State
 from edge_agent.repair.settings import FILE_METHODS
 from edge_agent.schema.rules import Rules
-from edge_agent.schema.spec import FieldKey
+from edge_agent.schema.spec import FieldKey, FieldSpec
 
 log = logging.getLogger(__name__)
 
@@ -170,6 +170,12 @@ class Pipeline:
         for (topic, name), device in self._devices.items():
             for field in device.fields.channels:
                 yield (topic, name, field.spec.name), field
+
+    def specs(self) -> Iterator[tuple[FieldKey, FieldSpec]]:
+        """Of every field of numbers, whether it is repaired or not."""
+        for (topic, name), device in self._devices.items():
+            for field in device.fields.by_path.values():
+                yield (topic, name, field.spec.name), field.spec
 
     def learned(self) -> Iterator[tuple[FieldKey, str]]:
         """What each channel has learned, as JSON text, the idlest first."""
