@@ -140,13 +140,13 @@ def _read(words: Words) -> Meaning | None:
         return meaning
     others = set(words) - set(phrase.split())
     unit = _unit_at_end(quantity, words[end - 1 :])
-    if others & _LIMITS and not unit.endswith("/min"):
+    if others & _LIMITS and not unit.endswith("/min") and "tariff" not in others:
         return SETTING
     if others & _RATES:
         return Meaning("switching", what=DERIVED)
     if others & _VARIANTS:
         return Meaning("switching", quantity, unit, DERIVED)
-    if quantity.may_be_amount and not others & _TOTALS:
+    if quantity.may_be_amount and _TOTALS.isdisjoint(words):
         return Meaning("switching", quantity, unit, AMOUNT)
     return Meaning(quantity.kind, quantity, unit)
 

@@ -168,7 +168,7 @@ def checks_for(spec: FieldSpec, *, is_new: bool) -> tuple[SchemaCheck, ...]:
     checks: list[SchemaCheck] = []
     if spec.awaits:
         checks.append(_AWAITING[spec.awaits]())
-    if spec.kind == "smooth" and spec.quantity:
+    if spec.kind == "smooth" and spec.quantity in QUANTITIES:
         checks.append(UsualLevel(spec))
     if spec.kind == "position":
         checks.append(NotInDegrees())

@@ -174,4 +174,4 @@ def _path_read_by(template: str) -> tuple[str, bool] | None:
 
 def _text(value: object) -> str:
     """One copy serves all the entities that repeat it."""
-    return sys.intern(value[:MAX_TEXT]) if isinstance(value, str) else ""
+    return sys.intern(value[:MAX_TEXT]) if isinstance(value, str) and value.isprintable() else ""

@@ -6,7 +6,7 @@ from edge_agent.schema import senders
 from edge_agent.schema.catalogue import AMOUNT, LABEL, SETTING, Meaning, look_up
 from edge_agent.schema.quantities import QUANTITIES, Quantity
 from edge_agent.schema.spec import Awaited, Entity, Origin, Sighting
-from edge_agent.schema.units import unit_in
+from edge_agent.schema.units import RAINFALL, unit_in
 
 UNKNOWN = "its name is unknown"
 LARGEST_AMOUNT = 5  # More millimetres of rain than this seldom fall between two readings.
@@ -30,7 +30,7 @@ def guess(seen: Sighting) -> Guess | None:
     named = _by_name(seen)
     if seen.entity:
         return Guess(_by_discovery(seen.entity, named), "discovery")
-    if named and named.what == AMOUNT and named.unit:
+    if named and named.what == AMOUNT and named.unit in RAINFALL:
         least = 0 if seen.shown_kind == "counter" else LARGEST_AMOUNT
         if seen.value is None or seen.value > least or senders.sends_totals(seen):
             return Guess(named._replace(kind="counter", what=""))

@@ -86,11 +86,11 @@ _ROWS = (
     Quantity("absolute_humidity", "smooth", "abs/absolute hum/humidity, humidity abs/absolute",
              {"g/m³": 1}, physics=Physics(pulses="both")),
     Quantity("pressure", "smooth",
-             "pressure, press, baro, barom, barometer, altimeter, qnh, luftdruck, hpa?",
+             "pressure, press, pres, baro, barom, barometer, altimeter, qnh, luftdruck, hpa?",
              u.PRESSURE, "pressure", physics=Physics(2, 0.1, 15),
              usual=(600, 1100), unstated=(("hPa", 1100), ("Pa", math.inf))),
     Quantity("fluid_pressure", "switching",
-             "water/oil/fuel/gas/pump/boost/line/tyre/tire/differential/diff pressure, psi?",
+             "water/oil/fuel/gas/pump/boost/tyre/tire/tpms/differential/diff pressure, psi?",
              u.PRESSURE, "pressure"),
     Quantity("wind_speed", "switching", "wind speed/avg/max/gust/strength, gust, wind?, aws, tws",
              u.SPEED, "wind_speed"),
@@ -105,15 +105,15 @@ _ROWS = (
     Quantity("evaporation", "switching", "evaporation, evapotranspiration, vpd"),
     Quantity("lightning_distance", "switching", "lightning/strike/storm dist/distance",
              u.LENGTH, "distance"),
-    Quantity("irradiance", "switching", "irradiance, radiation, solar rad, insolation",
+    Quantity("irradiance", "switching", "irradiance, irradiation, radiation, solar rad, insolation",
              {"W/m²": 1}, "irradiance"),
     Quantity("illuminance", "switching", "illuminance, illumination, luminance, luminosity, lux?,"
              " light level/intensity, light?", {"lx": 1}, "illuminance", NOT_NEGATIVE),
     Quantity("uv", "switching", "uv, uvi, uva, uvb, uv index", range=NOT_NEGATIVE),
     Quantity("co2", "smooth", "co/eco 2, carbon dioxide", {"ppm": 1}, "carbon_dioxide",
              NOT_NEGATIVE, physics=Physics(500, 500, 5000, "both"), usual=(250, 5000)),
-    Quantity("particulates", "switching", "pm, pmc, dust, particles, particulate, particulates",
-             u.DENSITY, range=NOT_NEGATIVE),
+    Quantity("particulates", "switching", "pm, pmc, dust, particles, particulate, particulates,"
+             " ug/mg/g m 3?", u.DENSITY, range=NOT_NEGATIVE),
     Quantity("voc", "switching", "voc, tvoc, volatile organic", u.PARTS, range=NOT_NEGATIVE),
     Quantity("pollutant", "switching",
              "co?, carbon/nitrogen monoxide, nitrogen/sulphur dioxide, nitrous oxide, no/so 2, nox,"
@@ -144,7 +144,7 @@ _ROWS = (
              physics=Physics()),
     Quantity("distance", "smooth", "distance, dist", u.LENGTH, "distance",
              physics=Physics(pulses="both")),
-    Quantity("flow", "switching", "flow?, flow rate", u.FLOW, "volume_flow_rate"),
+    Quantity("flow", "switching", "flow?, flow rate, lpm?, m 3 h?", u.FLOW, "volume_flow_rate"),
 
     # Electricity.
     Quantity("battery_soc", "smooth", "soc, state of charge", u.PERCENT, "battery", (0, 110),
@@ -167,7 +167,7 @@ _ROWS = (
 
     # Meters.
     Quantity("energy", "counter",
-             "energy, aenergy, energie, kwh?, wh?, yield, total act/returned,"
+             "energy, aenergy, energie, kwh, wh, yield, total act/returned,"
              " electricity delivered/returned/used/imported/exported, e total/today/day,"
              " thermal delivered, heat quantity/meter",
              u.ENERGY, "energy"),
@@ -177,12 +177,15 @@ _ROWS = (
              "apparent/reactive energy, energy apparent/reactive, kvarh, varh,"
              " electricity reactive, import/export reactive", {"kvarh": 1}),
     Quantity("charge", "switching", "amphours, amp hours, ah?", {"Ah": 1}),
-    Quantity("water", "counter", "water?, water/total volume, litres?, liters?, gallons?",
-             u.VOLUME, "water", may_be_amount=True),
+    Quantity("water", "counter", "water?", u.VOLUME, "water", may_be_amount=True),
     Quantity("gas", "counter", "gas?", u.VOLUME, "gas", may_be_amount=True),
-    Quantity("consumption", "counter", "consumption?, usage?, pulses?", may_be_amount=True),
+    Quantity("volume", "counter", "total volume, m 3?, litre?, litres?, liter?, liters?, gallons?",
+             u.VOLUME, may_be_amount=True),
+    Quantity("consumption", "counter",
+             "consumption?, usage?, verbrauch?, pulse?, pulses?, device delivered",
+             may_be_amount=True),
     Quantity("odometer", "counter", "odometer, mileage, total/trip distance", u.LENGTH, "distance"),
-    Quantity("count", "counter", "counter, meter reading"),
+    Quantity("count", "counter", "counter, meter reading, zaehlerstand"),
 
     # Motion.
     Quantity("speed", "switching", "speed, vel, velocity, sog, stw, speed through water",
@@ -236,10 +239,13 @@ TOTALS = (
     " consumed, delivered, meter"
 )
 # These say nothing themselves, and leave the meaning to the part of the path before them.
-PLAIN = "value, val, state, reading, raw, mean, avg, l, phase, forward, reverse, total, today"
+PLAIN = (
+    "value, val, state, reading, raw, mean, avg, main, l, phase, forward, reverse, total, today,"
+    " delivered, consumed"
+)
 # These only help to cut up a name that is written as one word, such as `pvenergytotal`.
 OTHER_WORDS = (
     "in, out, indoor, outdoor, inside, outside, room, air, soil, pv, ac, dc, grid, load, active,"
-    " import, export, charge, rel, hourly, mm, mph, kmh, c, f"
+    " import, export, cur, sys, rel, hourly, mm, mph, kmh, c, f"
 )
 # fmt: on

@@ -12,6 +12,7 @@ from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.senders import is_fixed_place
 from edge_agent.schema.settings import PASS, settings_for, unit_of
 from edge_agent.schema.spec import FieldSpec, Origin, Sighting, is_declared_total
+from edge_agent.schema.units import unit_in
 
 # These do not say that a number is a measurement.
 NEUTRAL = frozenset(("max_delay", "max_lateness", *POSITION_ONLY))
@@ -69,7 +70,8 @@ class Rules:
         if stated.get("kind") == "position":
             del stated["kind"]  # A wildcard cannot make a pair of a number.
         if quantity := QUANTITIES.get(stated.get("quantity", "")):
-            meaning, origin = Meaning(quantity.kind, quantity, meaning.unit), _CONFIG
+            known = unit_in(quantity.units, seen.unit or meaning.unit)
+            meaning, origin = Meaning(quantity.kind, quantity, known), _CONFIG
         elif not trusts_name and not is_declared_total(seen.entity):
             meaning, origin = _distrusted(meaning), "readings"
         if "unit" in stated:

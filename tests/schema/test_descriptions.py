@@ -34,6 +34,10 @@ def restarted(flow):
         ("N/c0/solarcharger/2/Yield/User", lambda v: {"value": v}),
         ("zigbee2mqtt/valve", lambda v: {"water_consumed": v}),
         ("p1/sensor/gas_consumed/state", lambda v: v),
+        ("watermeter/main/value", lambda v: v),
+        ("wmbus/cold", lambda v: {"total_m3": v}),
+        ("p1", lambda v: {"total_power_import_t1_kwh": v}),
+        ("p1", lambda v: {"low_tariff_kwh": v}),
         ("solar/1141/0/yieldtotal", lambda v: v),
     ],
 )
@@ -124,6 +128,10 @@ def test_rain_for_each_interval_is_no_total():
     amounts = [{"rain_in": 0.02 * (i % 20 in (0, 10, 11))} for i in range(100)]
 
     assert repairs(Flow().all(*amounts)) == {}
+
+
+def test_a_tanks_content_is_no_total():
+    assert repairs(Flow().all(*({"water_litres": 300 - i} for i in range(30)))) == {}
 
 
 def test_rain_that_only_rises_is_a_total_now_and_after_a_restart():
