@@ -5,7 +5,10 @@ import random
 from itertools import accumulate
 
 from edge_agent import Cleaner
+from edge_agent.methods import open_channel
 from edge_agent.repair.position.plane import Plane
+from edge_agent.repair.sample import Sample
+from edge_agent.repair.settings import Settings
 
 HOME = Plane((48.1234567, 11.7654321))
 SEEDS = range(5)
@@ -26,8 +29,17 @@ def clean(points, times=None, ranges=None, plane=HOME, **settings):
     return readings
 
 
+def decide(points, every_s, said=None, ranges=None, **settings):
+    """The decisions on fixes that come with what their receiver says."""
+    channel, decisions = open_channel(Settings("position", **settings)), []
+    for i, point in enumerate(points):
+        fix = HOME.position(point)
+        decisions += channel.push(Sample(i * every_s, fix, ranges and ranges[i], said and said[i]))
+    return decisions + channel.flush()
+
+
 def changed(readings):
-    return [i for i, reading in enumerate(readings) if reading.modified]
+    return [i for i, reading in enumerate(readings) if reading.reason]
 
 
 def worst_m(readings, truth, plane=HOME):

@@ -78,8 +78,8 @@ def test_nothing_is_repaired_across_an_outage():
     assert readings[50].flags == ("unconfirmed",)
 
 
-def test_a_confirmed_new_place_has_no_flag():
-    assert not any(r.flags for r in clean(REAL["a ferry"]))
+def test_a_journey_that_goes_on_from_an_impossible_place_is_marked():
+    assert [r.flags for r in clean(REAL["a ferry"])] == [()] * 100 + [("shifted",)] * 100
 
 
 @pytest.mark.parametrize("every_s", [1, 10, 30])

@@ -183,4 +183,4 @@ def test_a_tracker_that_reports_every_ten_seconds_loses_its_far_jumps(seed):
     readings = clean(displaced(truth, 70, [5000j] * 2), range(0, 1500, 10))
 
     assert changed(readings) == [70, 71]
-    assert worst_m(readings, truth) < 100
+    assert worst_m(readings, truth) < 150

@@ -57,17 +57,26 @@ def test_stated_limits_hold_between_published_fixes(seed):
 
 
 def test_a_place_that_stays_out_of_reach_is_withheld_once_and_then_believed():
-    readings = clean([0j] * 30 + [5000] * 40, speed=10)
+    readings = clean([0j] * 30 + [100] * 40, speed=10)
 
     assert [r.reason for r in readings[29:36]] == [None, *["speed"] * 4, "out_of_reach", None]
     assert changed(readings) == [30, 31, 32, 33, 34]
     assert readings[34].value is None
 
 
+def test_a_stated_speed_never_drags_good_fixes_towards_a_false_one():
+    first = clean(displaced(straight(10), 0, [5000j]), speed=40)
+    run = clean(displaced(straight(10), 30, [800j] * 40), speed=40)
+
+    assert changed(first) == []
+    assert all(r.value in (None, r.raw) for r in run)
+    assert changed(run) == [*range(30, 35), *range(70, 75)]
+
+
 def test_stated_limits_do_not_bind_beyond_the_window():
     times = [*range(30), *range(50, 80)]
 
-    assert changed(clean([0j] * 30 + [5000] * 30, times, speed=10, window=15)) == []
+    assert changed(clean([0j] * 30 + [500] * 30, times, speed=10, window=15)) == []
 
 
 def test_a_stated_speed_catches_a_trip_that_would_otherwise_be_believed():

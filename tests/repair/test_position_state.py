@@ -70,7 +70,7 @@ def test_any_input_comes_out_once_as_a_real_position(seed):
     times = list(accumulate(rng.choice((0, 1e-9, 0.1, 1, 1, 1, 20, 900, 1e9)) for _ in range(120)))
     poles = [(90.0, 0.0), (-90.0, 180.0), (-48.1234567, -168.2345679)]
     points = [
-        rng.choice(poles) if rng.random() < 0.1 else cmath.rect(10 ** rng.uniform(-2, 7), i)
+        poles[i % 3] if rng.random() < 0.1 else cmath.rect(10 ** rng.uniform(-2, 7), i)
         for i in range(120)
     ]
     ranges = [rng.choice((None, 0, 5, 5, 3000, 1e300)) for _ in points]

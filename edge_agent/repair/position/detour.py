@@ -1,9 +1,16 @@
 """Judges one fix by its two neighbours alone, for when dead reckoning has nothing to say."""
 
 from edge_agent.repair.decision import Reason
-from edge_agent.repair.position.plane import Plane
+from edge_agent.repair.position.plane import Plane, distance_m
 from edge_agent.repair.position.quantisation import decimals_of, rounded
 from edge_agent.repair.sample import Position, Sample
+
+
+def on_the_way(time_s: float, before: Sample[Position], after: Sample[Position]) -> Position:
+    """Where a receiver that went straight and steadily between two fixes was at this time."""
+    plane, span_s = Plane(before.value), after.time_s - before.time_s
+    point = plane.point(after.value) * ((time_s - before.time_s) / span_s) if span_s else 0j
+    return rounded(plane.position(point), decimals_of(before.value, after.value))
 
 
 def cut_detour(
@@ -18,11 +25,11 @@ def cut_detour(
     A detour is more than `tolerance_m` from that way, and further from both neighbours than they
     are from each other. No corner or change of place looks like that. Says whether it was one.
     """
-    plane = Plane(before.value)
-    point, end = plane.point(sample.raw), plane.point(after.value)
-    span_s = after.time_s - before.time_s
-    on_way = end * ((sample.time_s - before.time_s) / span_s) if span_s else 0j
-    if abs(point - on_way) <= tolerance_m or min(abs(point), abs(point - end)) <= abs(end):
+    on_way = on_the_way(sample.time_s, before, after)
+    nearer_m = min(distance_m(sample.raw, each.value) for each in (before, after))
+    if nearer_m <= distance_m(before.value, after.value):
         return False
-    sample.repair(rounded(plane.position(on_way), decimals_of(before.value, after.value)), reason)
+    if distance_m(sample.raw, on_way) <= tolerance_m:
+        return False
+    sample.repair(on_way, reason)
     return True

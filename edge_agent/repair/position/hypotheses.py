@@ -151,7 +151,7 @@ def _jump_cost(
     event = params.STRAY if abs(after.offset) > 2 * abs(before.offset) else params.SHIFT
     # The new offset may be measured from the old one, or be a fresh draw around the track.
     length = min(_any_length(innovation, variance), _any_length(after.offset, after.oo))
-    return min(event + length, params.FADE + _fading(innovation, variance, before.offset), frozen)
+    return min(event + length, _fading(innovation, variance, before.offset), frozen)
 
 
 def _student(innovation: complex, variance: float) -> float:
@@ -167,7 +167,7 @@ def _any_length(innovation: complex, variance: float) -> float:
 
 
 def _fading(innovation: complex, variance: float, offset: complex) -> float:
-    """A jump to anywhere on the straight way back to the track."""
+    """A jump to anywhere on the way back, as a receiver's own filter sheds an error."""
     if not offset or not -1 < (share := innovation / offset).real < 0:
         return math.inf
     sideways = _student(share.imag * abs(offset), variance)

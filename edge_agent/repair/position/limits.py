@@ -1,4 +1,4 @@
-"""Turns away what is not a position, and holds stated limits between published fixes.
+"""Turns away what is not a position, holds stated limits between published fixes, and parks.
 
 A missing fix is never bridged: a made-up position is worse than none.
 """
@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from edge_agent.repair.decision import Reason
 from edge_agent.repair.guard import OUT_OF_REACH
-from edge_agent.repair.position.plane import Plane
+from edge_agent.repair.position import params
+from edge_agent.repair.position.parking import Parking
+from edge_agent.repair.position.plane import Plane, distance_m
 from edge_agent.repair.position.quantisation import rounded
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
@@ -20,15 +22,14 @@ SLACK_M = 1e-6  # Arithmetic on a fix that sits exactly on a limit may land this
 
 
 class PositionGuard:
-    __slots__ = ("_acceleration", "_breaches", "_limited", "_past", "_speed", "_window_s")
-
     def __init__(self, settings: Settings) -> None:
         self._limited = settings.constraints is not None
         self._speed = settings.speed.high if settings.speed else math.inf
         self._acceleration = settings.acceleration.high if settings.acceleration else math.inf
         self._window_s = settings.window or math.inf
         self._past: tuple[Sample[Position], ...] = ()  # The last two, at distinct times.
-        self._breaches = 0
+        self._fixes = self._breaches = 0
+        self._parking = Parking(settings.parked) if settings.parked else None
 
     def fault(self, raw: Position) -> Reason | None:
         lat, lon = abs(raw[0]), abs(raw[1])
@@ -37,17 +38,35 @@ class PositionGuard:
         return "range" if lat < math.inf and lon < math.inf else "no_fix"
 
     def finish(self, sample: Sample[Position], period_s: float) -> None:
-        if not self._limited or sample.withheld:
-            return
+        if self._limited and not sample.withheld:
+            self._limit(sample)
+        if self._parking and not sample.withheld:
+            self._parking.finish(sample)
+        sample.context = None  # The channel keeps the sample, and has no room for this.
+
+    def _limit(self, sample: Sample[Position]) -> None:
         if self._past and sample.time_s - self._past[-1].time_s > self._window_s:
             self._past = ()
-        breached = bool(self._past) and self._enforce(sample)
+        is_jump = self._is_jump(sample)
+        if is_jump and self._fixes <= params.NEW_TRACK_FIXES:  # The first may be the false ones.
+            self._past, is_jump = (), False
+        breached = is_jump or (bool(self._past) and self._enforce(sample))
+        self._fixes += 1
         self._breaches = self._breaches + 1 if breached else 0
         if self._breaches >= OUT_OF_REACH or self.fault(sample.value):
             _give_up(sample)
             self._past, self._breaches = (), 0
+        elif is_jump:  # One of the two places is false, and so is all that lies between them.
+            sample.withhold("speed")
         elif not self._past or sample.time_s > self._past[-1].time_s:
-            self._past = (*self._past[-1:], sample)
+            self._past = (*self._past[-1:], Sample(sample.time_s, sample.value))
+
+    def _is_jump(self, sample: Sample[Position]) -> bool:
+        return any(
+            distance_m(last.value, sample.value)
+            > self._reach_m(sample.time_s - last.time_s) + params.LONG_STEP_M
+            for last in self._past[-1:]
+        )
 
     def _enforce(self, sample: Sample[Position]) -> bool:
         """Move the fix within reach of the last one. Says whether it had to."""
@@ -106,10 +125,10 @@ class PositionGuard:
 
 def _within(point: complex, centre: complex, radius_m: float) -> complex:
     """The point itself if it is in the disc, or else the nearest one that is."""
-    distance_m = abs(point - centre)
-    if distance_m <= max(0.0, radius_m) + SLACK_M:
+    away_m = abs(point - centre)
+    if away_m <= max(0.0, radius_m) + SLACK_M:
         return point
-    return centre + (point - centre) * (max(0.0, radius_m - ROUNDING_M) / distance_m)
+    return centre + (point - centre) * (max(0.0, radius_m - ROUNDING_M) / away_m)
 
 
 def _give_up(sample: Sample[Position]) -> None:

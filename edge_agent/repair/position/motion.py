@@ -67,12 +67,12 @@ class MotionModel:
         """Any faster is unusual, though not impossible."""
         return self.pace_m_s + params.WALK_M_S
 
-    def manoeuvre_m(self, elapsed_s: float) -> float:
+    def manoeuvre_m(self, elapsed_s: float, speed_m_s: float = 0.0) -> float:
         """How far from dead reckoning an ordinary manoeuvre leads in this time.
 
         It is a·t², not half of it, since the velocity reckoned with is already half a step old.
         """
-        stated, pace_m_s = self._settings, self.pace_m_s
+        stated, pace_m_s = self._settings, max(self.pace_m_s, speed_m_s)
         speed = stated.speed.high if stated.speed else max(params.FREE_SPEED_M_S, pace_m_s)
         acceleration = max(params.FREE_ACCELERATION_M_S2, params.FREE_TURN_RAD_S * pace_m_s)
         if stated.acceleration:

@@ -32,7 +32,6 @@ STRAY = 6.0  # The reports leave the track.
 HOLD = 1.0  # They keep their offset for one more fix,
 MOST_HOLDS = 10  # until the run is so long that it may as well go on.
 SHIFT = 4.0  # They jump again.
-FADE = 1.0  # They jump part of the way back, as a receiver's own filter sheds an error.
 FREEZE = 2.5  # They repeat the last position. From on the track, it costs twice this.
 RETURN = 0.5  # They are back on the track.
 RELOCATE = 9.0  # The receiver really is somewhere else.
@@ -48,10 +47,10 @@ NEAR_TIE = 1.0  # Hypotheses this close in cost are as good as each other.
 HYPOTHESES_PER_GROUP = 4  # With the four groups of `continued`, this bounds time and memory.
 BEAM_WIDTH = 8.0  # This far behind the best, only the first of each group is kept.
 
-# --- The track
+# --- The tracker
 
 LOOK_AHEAD = 20  # Reflections and stale positions come in runs of up to about this many.
-LOOK_BACK = 12  # So that a channel stays within 16 KiB even while it holds all those.
+LOOK_BACK = 8  # So that a channel stays within 16 KiB even while it holds all those.
 FIRST_SPEED_M_S = 15.0  # The standard deviation of a velocity that has not been seen yet.
 PLANE_M = 50_000.0  # Further than this from its origin, the plane is laid anew.
 LONGEST_S = 1e6  # Dead reckoning has forgotten all by then, and its arithmetic stays finite.
@@ -67,5 +66,44 @@ RESUMING_FIXES = 8  # After a gap, a receiver may give stale positions for this 
 OUTAGE_S = 60.0  # Fixes after a gap this long are not evidence about those before it.
 SWERVE_S = Interval(0.01, 1.0)  # A change of velocity takes the usual interval, within these.
 
+# --- Reach
+
+TOP_SPEED_M_S = 400.0  # An airliner in the jet stream.
+GROUND_SPEED_M_S = 90.0  # A fast train. Anything may be doing this, unless it says otherwise.
+GAIN_M_S2 = 0.25  # The mean speed of a climbing airliner grows by this, and nothing's by more.
+DASH_M_S = 25.0  # The mean speed of a car between two fixes at which it stands.
+SPEED_MARGIN = 1.2  # On the last speed seen, for timestamps that jitter.
+LONG_STEP_M = 150.0  # A shorter step may be a receiver correcting itself.
+JUMP_M = 1000.0  # A shorter jump is left to the tracker, which mends it more exactly,
+SLOW_PERIOD_S = 10.0  # unless fixes are this far apart and the receiver's own figures deny it.
+STALE_S = 600.0  # A position may freeze for this long while the receiver goes on, as in a subway.
+ESTABLISHED_FIXES = 10  # A place with fewer fixes behind it can be outvoted.
+FROZEN_S = 60.0  # So can one that has been repeated exactly for this long.
+REPEAT_VOTE = 0.25  # An exact repeat is hardly a confirmation.
+JOURNEY_M_S = 10.0  # A false place stays false until a slow journey could have reached it,
+LONGEST_FALSE_S = 6 * 3600.0  # or for this long, in case the trusted place was the false one.
+SAME_PLACE_M = 10.0  # A misplaced Wi-Fi access point gives the same false place each time.
+SHIFT_M = 100_000.0  # A clock that stood still during a ferry crossing can hide this distance.
+TRAVEL_STEPS = 4  # A run travels once it has taken this many steps away from its start,
+TRAVEL_M = 50.0  # and has come this far.
+SHIFTED_S = 600.0  # How long its fixes are flagged.
+REST_M_S = 1.0  # A receiver that is slower than this is at rest.
+
+# --- What the receiver says
+
 COARSE = 3.0  # A fix is coarse if its error range is this many times that of a good fix.
 RANGES_OFF = 2.0  # An error range is a 68% radius, so the true place may be this many away.
+TOWER_M = 250.0  # A fix with this error range comes from a cell tower,
+TOWER_RANGES_OFF = 4.0  # and its range is itself a guess.
+POOR_HDOP = 10.0  # The usual tables call anything above this poor.
+FULL_FIX_SATELLITES = 4  # With fewer, a receiver has to assume its altitude.
+
+# --- Parking
+
+DWELL_S = 60.0  # Longer than most red lights.
+CREEP_DWELL_S = 600.0  # After creeping out of its circle, as a boat on a dragging anchor does.
+DWELL_M = 6.0  # The headway in that time that still counts as rest.
+EDGE = 1.3  # Up to this many radii from the place,
+EDGE_S = 30.0  # a fix may stray for this long.
+DRIFT = 3.0  # The same, for a dash that the receiver's own speed denies,
+DRIFT_S = 180.0  # as reflections indoors cause.

@@ -1,38 +1,41 @@
-"""The `auto` method for positions: publish what fits, and hold a suspect until it is explained.
+"""The `auto` method for positions. It keeps from the tracker the fixes that would mislead it.
+
+Those wait for the next good fix, and are then put on the way to it. If they cannot wait, what is
+known against them decides.
 
 Invariants:
-- `_estimate` is on track, and is about `_last`, the newest decided fix.
-- Undecided fixes are in `_held` or in `_coarse`, never both.
-- Each hypothesis has a step for each held fix.
-- Only a run that has come back to the track is repaired.
+- The fixes that wait here are newer than any that the tracker has had.
+- No fix waits for more than `look_ahead` others, here and in the tracker together.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
-from edge_agent.repair.cadence import is_gap
+from edge_agent.repair.decision import Reason
 from edge_agent.repair.method import Method, State
 from edge_agent.repair.position import params
-from edge_agent.repair.position.detour import cut_detour
-from edge_agent.repair.position.hypotheses import (
-    Fix,
-    Hypothesis,
-    Step,
-    Update,
-    continued,
-    filter_step,
-    winner,
-)
-from edge_agent.repair.position.kalman import KalmanState
+from edge_agent.repair.position.detour import cut_detour, on_the_way
 from edge_agent.repair.position.motion import MotionModel
-from edge_agent.repair.position.plane import Plane, distance_m
-from edge_agent.repair.position.quantisation import decimals_of, grid_m, rounded
-from edge_agent.repair.position.smoother import errors
-from edge_agent.repair.position.stamps import Stamps
+from edge_agent.repair.position.plane import distance_m
+from edge_agent.repair.position.reach import Reach, Run
+from edge_agent.repair.position.receiver import is_from_tower, is_poor, refusal
+from edge_agent.repair.position.tracker import Tracker, is_outage
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
+
+
+class Suspect(NamedTuple):
+    sample: Sample[Position]
+    reason: Reason  # `speed`: out of reach. `unlikely`: coarse. `poor_fix`: poor, and the first.
+
+
+class Bridge(NamedTuple):
+    """A false fix, between two that the tracker may yet repair."""
+
+    sample: Sample[Position]
+    before: Sample[Position]
+    after: Sample[Position]
 
 
 class Track(Method[Position]):
@@ -42,51 +45,52 @@ class Track(Method[Position]):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._model = MotionModel(settings)
+        self._tracker = Tracker(settings, self._model)
+        self._reach = Reach(settings)
+        self._open: list[Sample[Position]] = []  # From the oldest undecided fix on.
+        self._suspects: list[Suspect] = []
+        self._bridges: list[Bridge] = []
+        self._last: Sample[Position] | None = None  # The newest that the tracker has had.
+        self._newest_s = -math.inf
         self._period_s = 0.0
-        self._stamps = Stamps()
-        self._last: Sample[Position] = Sample(-math.inf, (0.0, 0.0))
-        self._plane = Plane(self._last.raw)
-        self._estimate = KalmanState(0j)
-        self._support = 0  # The fixes decided since the track began.
-        self._held: list[Sample[Position]] = []
-        self._hypotheses: list[Hypothesis] = []
-        self._coarse: list[Sample[Position]] = []
 
     def push(self, sample: Sample[Position], period_s: float) -> None:
-        self._period_s = period_s
-        self._stamps.observe(sample.time_s)
-        newest = (self._held or self._coarse or [self._last])[-1]
+        if reason := refusal(sample, self._settings):
+            _withhold(sample, reason)
+            return
+        is_first = is_outage(sample.time_s - self._newest_s, period_s)
+        while is_first and self._open:
+            self.decide_oldest()
+        self._newest_s, self._period_s = sample.time_s, period_s
+        self._open.append(sample)
+        if run := self._reach.rival_of(sample, period_s):
+            self._suspects.append(Suspect(sample, "speed"))
+            if run.votes > run.to_outvote or sample.time_s >= run.expires_s:
+                self._adopt(run)
+        elif self._is_poor_start(sample, is_first):
+            self._suspects.append(Suspect(sample, "poor_fix"))
+        elif self._may_have_stayed(sample):
+            self._suspects.append(Suspect(sample, "unlikely"))
+        else:
+            while self._suspects:
+                self._settle(self._suspects.pop(0), after=sample)
+            self._trust(sample)
         if sample.error_range is not None:
             self._model.learn_error_range(sample.error_range)
-        if self._is_outage(sample.time_s - newest.time_s):
-            while self._held or self._coarse:
-                self.decide_oldest()
-            self._support = 0
-        if newest.time_s == -math.inf:
-            self._plane = Plane(sample.raw)
-            self._advance(
-                sample, KalmanState(0j, rr=self._model.noise, vv=params.FIRST_SPEED_M_S**2)
-            )
-        elif self._may_have_stayed(sample):
-            self._coarse.append(sample)
-        else:
-            if self._coarse:
-                self._settle_coarse(sample)
-            self._judge(sample)
-        while len(self._held) > min(self.look_ahead, params.NEW_TRACK_FIXES + self._support):
-            self._settle_oldest()
+        self._close()
+        while len(self._open) > self.look_ahead:
+            self.decide_oldest()
 
     def decide_oldest(self) -> None:
-        if self._coarse:
-            oldest = self._coarse.pop(0)
-            oldest.decided = True
-        elif self._held:
-            oldest = self._held[0]
-            self._settle_oldest()
-        else:
-            return
-        if not oldest.reason:
-            oldest.flag("unconfirmed")
+        for oldest in self._open[:1]:
+            while not oldest.decided:
+                if self._tracker.held:
+                    self._tracker.decide_oldest()
+                else:
+                    self._force()
+                self._close()
+            if not (oldest.reason or oldest.flags):
+                oldest.doubt()
 
     def repair_late(
         self,
@@ -94,25 +98,18 @@ class Track(Method[Position]):
         before: Sequence[Sample[Position]],
         after: Sequence[Sample[Position]],
     ) -> None:
-        model, span_s = self._model, after[0].time_s - before[-1].time_s
-        if self._is_outage(span_s):
-            return
-        half_s = min(span_s / 2, params.LONGEST_S)
-        variance = KalmanState(0j, rr=2 * model.noise).predicted(half_s, model.process_noise).rr
-        tolerance_m = max(model.tolerance_m(variance, half_s), self._accuracy_m(sample))
-        cut_detour(sample, before[-1], after[0], tolerance_m, "speed")
+        if reason := refusal(sample, self._settings):
+            sample.withhold(reason)
+        else:
+            self._tracker.repair_late(sample, before[-1], after[0])
+
+    def accept_level(self) -> None:
+        if (run := self._reach.rival) and not run.is_over:
+            self._adopt(run)
+        self._reach.shifted_until_s = -math.inf
 
     def describe(self) -> dict[str, float]:
-        model, period_s = self._model, min(self._period_s, params.LONGEST_S)
-        if not period_s:
-            return {}
-        variance = self._estimate.predicted(period_s, model.process_noise).rr + model.noise
-        speed, acceleration = self._settings.speed, self._settings.acceleration
-        tolerated = model.tolerance_m(variance, period_s) / period_s / period_s
-        return {
-            "speed": speed.high if speed else model.top_speed_m_s,
-            "acceleration": acceleration.high if acceleration else tolerated,
-        }
+        return self._tracker.describe()
 
     def state(self) -> State:
         return self._model.state()
@@ -120,148 +117,103 @@ class Track(Method[Position]):
     def restore(self, state: Mapping[str, Any]) -> None:
         self._model.restore(state)
 
-    def _judge(self, sample: Sample[Position]) -> None:
-        fix = self._fix(self._held[-1] if self._held else self._last, sample)
-        if not self._held:
-            update = filter_step(self._estimate, fix, Step.GOOD, self._model)
-            if self._fits(sample, fix, update.prior):
-                self._learn(update)
-                self._advance(sample, update.posterior)
-                return
-            self._hypotheses = [Hypothesis(0.0, b"", self._estimate)]
-        self._held.append(sample)
-        self._hypotheses = continued(self._hypotheses, fix, self._model)
-        if self._is_clear():
-            self._settle(winner(self._hypotheses), len(self._held))
-
-    def _fits(self, sample: Sample[Position], fix: Fix, prior: KalmanState) -> bool:
-        model, elapsed_s = self._model, fix.elapsed_s
-        innovation_m, stated = abs(fix.point - prior.report), self._settings.speed
-        if stated and abs(fix.point - self._estimate.report) > stated.high * elapsed_s:
-            return innovation_m <= self._accuracy_m(sample)
-        if self._is_short_gap(elapsed_s):  # Only a close fit shows that it is not stale.
-            elapsed_s = self._period_s
-            prior = self._estimate.predicted(elapsed_s, model.process_noise)
-        tolerance_m = model.tolerance_m(prior.rr + model.noise, elapsed_s)
-        return innovation_m <= tolerance_m or innovation_m <= self._accuracy_m(sample)
-
-    def _is_clear(self) -> bool:
-        """Whether more fixes are unlikely to change the verdicts of the best hypothesis."""
-        best, *rivals = self._hypotheses
-        resuming = self._is_short_gap(self._held[0].time_s - self._last.time_s)
-        if best.steps[-1] != Step.GOOD or (resuming and len(self._held) < params.RESUMING_FIXES):
-            return False
-        if Step.RELOCATED in best.steps:  # Only the whole look-ahead shows that it stays there.
-            return False
-        if best.steps.endswith(bytes([Step.GOOD] * params.CONFIRMING_FIXES)):
-            return True
-        return all(
-            r.cost > best.cost + params.CLEAR_LEAD or r.verdicts == best.verdicts for r in rivals
-        )
-
-    def _settle_oldest(self) -> None:
-        """Decide the oldest fix and its run by the best hypothesis that ends on track."""
-        hypothesis = winner(self._hypotheses)
-        self._settle(hypothesis, 1 + hypothesis.verdicts.index(False))
-
-    def _settle(self, hypothesis: Hypothesis, count: int) -> None:
-        """Decide the first `count` held fixes by the hypothesis, and judge the others afresh."""
-        held, model = self._held, self._model
-        fixes = [self._fix(*pair) for pair in pairwise([self._last, *held])]
-        found = self._sure_errors(hypothesis, fixes)
-        decimals = decimals_of(self._last.raw, held[count - 1].raw)
-        estimate, updates = self._estimate, []
-        for index, (sample, fix) in enumerate(zip(held[:count], fixes)):
-            before, step = estimate, Step(hypothesis.steps[index])
-            update = filter_step(before, fix, step, model)
-            estimate = update.posterior
-            if not before.off_track:  # Only the first fix of a run is learned from.
-                updates.append(update)
-            if step == Step.RELOCATED:
-                self._support = 0
-            if index in found:
-                moved_m = abs(fix.point - before.on_track().report)
-                fast = moved_m > model.top_speed_m_s * fix.elapsed_s
-                value = rounded(self._plane.position(fix.point - found[index]), decimals)
-                sample.repair(value, "speed" if fast else "acceleration")
+    def _close(self) -> None:
+        while self._bridges and self._bridges[0].after.decided:
+            sample, before, after = self._bridges.pop(0)
+            sample.repair(on_the_way(sample.time_s, before, after), "speed")
             sample.decided = True
-        for update in updates:
-            self._learn(update)
-        self._support += count - 1
-        self._advance(held[count - 1], estimate)
-        self._held, self._hypotheses = [], []
-        for sample in held[count:]:
-            self._judge(sample)
+        while self._open and self._open[0].decided:
+            del self._open[0]
 
-    def _sure_errors(self, hypothesis: Hypothesis, fixes: Sequence[Fix]) -> dict[int, complex]:
-        """The offsets that are beyond doubt, by the index of their fix."""
-        model = self._model
-        # A short interval may follow a fix that was stamped late, and so only seems misplaced.
-        period_s = self._stamps.elapsed_s(self._period_s, self._period_s)
-        jitter_s = max(0.0, period_s - min(fix.elapsed_s for fix in fixes))
-        least_m = (
-            max(params.LEAST_REPAIR_M, model.manoeuvre_m(period_s)) + model.top_speed_m_s * jitter_s
-        )
-        return {
-            index: error.offset
-            for index, error in errors(self._estimate, fixes, hypothesis.steps, model).items()
-            if abs(error.offset) > max(least_m, self._accuracy_m(self._held[index]))
-            and abs(error.offset) ** 2 > params.CERTAIN_SIGMAS**2 * error.variance
-        }
+    def _is_coarse(self, sample: Sample[Position]) -> bool:
+        return 0 < params.COARSE * self._model.error_range_m < (sample.error_range or 0.0)
+
+    def _is_poor_start(self, sample: Sample[Position], is_first: bool) -> bool:
+        """A receiver that is always poor does not start any worse than it goes on."""
+        if self._suspects:
+            return self._suspects[-1].reason == "poor_fix" and is_poor(sample)
+        is_unusual = self._is_coarse(sample) or not (self._last or self._model.error_range_m)
+        return is_first and is_unusual and is_poor(sample)
 
     def _may_have_stayed(self, sample: Sample[Position]) -> bool:
-        """Whether the fix is a move that its own poor accuracy explains, as a cell tower's is."""
-        own_m = sample.error_range
-        if own_m is None or self._held or len(self._coarse) == self.look_ahead:
+        """Whether the fix is a move that its own poor accuracy explains."""
+        if not (self._last and sample.error_range and self._is_coarse(sample)):
             return False
-        coarse_m = params.COARSE * self._model.error_range_m
-        if not 0 < coarse_m < own_m:
-            return False
-        return coarse_m < distance_m(self._last.raw, sample.raw) < params.RANGES_OFF * own_m
+        ranges = params.TOWER_RANGES_OFF if is_from_tower(sample) else params.RANGES_OFF
+        least_m = params.COARSE * self._model.error_range_m
+        return least_m < distance_m(self._last.value, sample.raw) < ranges * sample.error_range
 
-    def _settle_coarse(self, after: Sample[Position]) -> None:
-        coarse, self._coarse = self._coarse, []
-        for sample in coarse:
-            if not self._held and cut_detour(sample, self._last, after, 0.0, "unlikely"):
-                sample.decided = True
+    def _settle(self, suspect: Suspect, after: Sample[Position]) -> None:
+        """Decide a suspect by the good fix that follows it."""
+        (sample, reason), before = suspect, self._last
+        if reason == "poor_fix":
+            travel_m = params.FREE_SPEED_M_S * (after.time_s - sample.time_s)
+            if distance_m(sample.raw, after.raw) > params.LONG_STEP_M + travel_m:
+                _withhold(sample, reason)
+        elif reason == "unlikely":
+            sample.decided = bool(before and cut_detour(sample, before, after, 0.0, reason))
+        elif before and not is_outage(after.time_s - before.time_s, self._period_s):
+            self._bridges.append(Bridge(sample, before, after))
+            return
+        else:
+            _withhold(sample, reason)
+        if not sample.decided:
+            self._follow(sample)
+
+    def _force(self) -> None:
+        """Decide the oldest suspect, or give it to the tracker, though no good fix has followed."""
+        (sample, reason), run = self._suspects[0], self._reach.rival
+        if reason == "speed" and run and (run.votes >= run.to_outvote or run.travels):
+            self._adopt(run, shifted=run.votes < run.to_outvote)
+            return
+        del self._suspects[0]
+        if reason == "speed" or (reason == "poor_fix" and not self._suspects):
+            _withhold(sample, reason)
+        elif reason == "poor_fix":  # It is as good as this receiver gets for now.
+            self._trust(sample)
+            while self._suspects and self._suspects[0].reason == reason:
+                self._trust(self._suspects.pop(0).sample)
+        elif not self._replace_tower_fix(sample):
+            self._follow(sample)
+
+    def _replace_tower_fix(self, sample: Sample[Position]) -> bool:
+        """Unless the receiver was heading that far anyway. Says whether it did."""
+        place, last = self._reach.trusted, self._last
+        if not (place and last and is_from_tower(sample)):
+            return False
+        travel_m = 2 * place.speed_m_s * (sample.time_s - place.time_s)
+        if not distance_m(place.position, sample.raw) > travel_m:
+            return False
+        if place.speed_m_s < params.REST_M_S:
+            sample.repair(last.value, "unlikely")
+        else:
+            sample.withhold("unlikely")
+        sample.decided = True
+        return True
+
+    def _adopt(self, run: Run, *, shifted: bool = False) -> None:
+        if shifted or run.start_s < self._reach.shifted_until_s:
+            self._tracker.flush()  # Neither side of a shift is evidence against the other.
+            self._tracker = Tracker(self._settings, self._model)
+        self._reach.adopt(run, shifted=shifted)
+        suspects, self._suspects = self._suspects, []
+        for sample, reason in suspects:
+            if sample.time_s < run.start_s and reason != "unlikely":
+                _withhold(sample, reason)
             else:
-                self._judge(sample)
+                self._follow(sample)
 
-    def _advance(self, sample: Sample[Position], estimate: KalmanState) -> None:
-        if abs(estimate.report) > params.PLANE_M:
-            old, self._plane = self._plane, Plane(sample.raw)
-            report = self._plane.point(old.position(estimate.report))
-            second_on = self._plane.point(old.position(estimate.report + estimate.velocity))
-            estimate = KalmanState(
-                report, second_on - report, estimate.rr, estimate.rv, estimate.vv
-            )
-        self._last, self._estimate, sample.decided = sample, estimate, True
-        self._support += 1
+    def _trust(self, sample: Sample[Position]) -> None:
+        self._reach.trust(sample)
+        self._follow(sample)
 
-    def _learn(self, update: Update) -> None:
-        variance = update.prior.rr + self._model.noise
-        self._model.learn(update.innovation, variance, abs(update.posterior.velocity))
+    def _follow(self, sample: Sample[Position]) -> None:
+        if sample.time_s < self._reach.shifted_until_s:
+            sample.flag("shifted")
+        self._last = sample
+        self._tracker.push(sample, self._period_s)
 
-    def _fix(self, previous: Sample[Position], sample: Sample[Position]) -> Fix:
-        period_s = self._period_s
-        elapsed_s = min(
-            self._stamps.elapsed_s(sample.time_s - previous.time_s, period_s), params.LONGEST_S
-        )
-        swerve_s = max(elapsed_s, params.SWERVE_S.clamp(period_s or params.SWERVE_S.high))
-        return Fix(self._plane.point(sample.raw), elapsed_s, swerve_s, period_s)
 
-    def _accuracy_m(self, sample: Sample[Position]) -> float:
-        """The innovation that the receiver's good accuracy, or its rounding, accounts for."""
-        good_m = self._model.error_range_m
-        own_m = good_m if sample.error_range is None else min(sample.error_range, good_m)
-        return max(own_m, params.FLICKER_STEPS * grid_m(self._last.raw, sample.raw))
-
-    def _is_short_gap(self, elapsed_s: float) -> bool:
-        return (
-            self._period_s > 0
-            and elapsed_s <= params.OUTAGE_S
-            and is_gap(elapsed_s, self._period_s)
-        )
-
-    def _is_outage(self, elapsed_s: float) -> bool:
-        return elapsed_s > params.OUTAGE_S and is_gap(elapsed_s, self._period_s)
+def _withhold(sample: Sample[Position], reason: Reason) -> None:
+    sample.withhold(reason)
+    sample.decided = True

@@ -1,0 +1,171 @@
+"""Whether a receiver can have got to a fix at all, judged with no look-ahead.
+
+A fix out of reach of the trusted place starts a rival run. The run is false for as long as it stays
+there, even once the time that has passed would allow the journey, because it arrived too soon.
+It can still take over, since the trusted place may have been the false one.
+"""
+
+import math
+from dataclasses import dataclass
+
+from edge_agent.repair.cadence import is_gap
+from edge_agent.repair.position import params
+from edge_agent.repair.position.plane import distance_m
+from edge_agent.repair.position.receiver import is_from_tower, receiver_of
+from edge_agent.repair.sample import Position, Sample
+from edge_agent.repair.settings import Settings
+
+
+@dataclass(slots=True)
+class Place:
+    """The newest of a series of fixes that agree."""
+
+    position: Position
+    time_s: float
+    error_m: float
+    said_m_s: float | None  # The receiver's own speed.
+    speed_m_s: float = math.inf  # The most that its last step allows it to be doing.
+    fixes: int = 1
+    leap_m: float = 0.0  # Its last step that was much longer than its speed foretold,
+    votes: float = 1  # and the fixes since.
+    moved_s: float = -math.inf  # When it last gave a position that was not an exact repeat.
+
+    @classmethod
+    def at(cls, sample: Sample[Position]) -> "Place":
+        return cls(sample.raw, sample.time_s, sample.error_range or 0.0, receiver_of(sample).speed)
+
+    def after(self, sample: Sample[Position], step_m: float, period_s: float) -> "Place":
+        place, elapsed_s = Place.at(sample), sample.time_s - self.time_s
+        place.speed_m_s = step_m / elapsed_s if elapsed_s else self.speed_m_s
+        is_leap = step_m > params.LONG_STEP_M + 2 * self.speed_m_s * min(elapsed_s, period_s)
+        if is_leap and is_gap(elapsed_s, period_s):  # It may have taken off at the end of the gap.
+            place.speed_m_s += params.GAIN_M_S2 * elapsed_s
+        place.fixes = self.fixes + 1
+        place.leap_m = step_m if is_leap else self.leap_m
+        place.votes = 1 if is_leap else self.votes + _vote(step_m)
+        place.moved_s = sample.time_s if step_m else self.moved_s
+        return place
+
+
+@dataclass(slots=True)
+class Run:
+    """Fixes that agree with each other, and not with the trusted place."""
+
+    place: Place
+    start: Position
+    start_s: float
+    jump_m: float
+    expires_s: float
+    to_outvote: float  # The fixes that speak for the trusted place.
+    votes: float = 1
+    net_m: float = 0.0  # From its start.
+    outward: int = 0  # The steps that added to that, less twice those that did not.
+    is_over: bool = False
+
+    def add(self, sample: Sample[Position], step_m: float, period_s: float) -> None:
+        self.place = self.place.after(sample, step_m, period_s)
+        self.votes += _vote(step_m)
+        before_m, self.net_m = self.net_m, distance_m(self.start, sample.raw)
+        self.outward = max(0, self.outward + (1 if self.net_m > before_m else -2))
+
+    @property
+    def travels(self) -> bool:
+        """Whether it makes its way like a real vehicle, from somewhere that one could be."""
+        is_far = self.net_m > params.TRAVEL_M + params.COARSE * self.place.error_m
+        return is_far and self.outward >= params.TRAVEL_STEPS and self.jump_m < params.SHIFT_M
+
+
+class Reach:
+    __slots__ = ("_former", "_period_s", "_stated_m_s", "rival", "shifted_until_s", "trusted")
+
+    def __init__(self, settings: Settings) -> None:
+        self.trusted: Place | None = None
+        self.rival: Run | None = None  # Kept once it is over, to know its place again.
+        self.shifted_until_s = -math.inf
+        self._former: Place | None = None  # The trusted place before its last leap.
+        self._stated_m_s = settings.speed.high if settings.speed else 0.0
+        self._period_s = 0.0
+
+    def rival_of(self, sample: Sample[Position], period_s: float) -> Run | None:
+        """The run that the fix starts or joins, or None if it is within reach."""
+        trusted, run, self._period_s = self.trusted, self.rival, period_s
+        if not trusted:
+            return None
+        jump_m = distance_m(trusted.position, sample.raw)
+        if jump_m <= params.LONG_STEP_M:
+            return None
+        is_false = not self._allows(trusted, sample, jump_m)
+        if run:
+            step_m = distance_m(run.place.position, sample.raw)
+            if run.is_over:
+                is_false |= step_m < params.SAME_PLACE_M and jump_m > params.JUMP_M
+            elif step_m < jump_m and (is_false or self._allows(run.place, sample, step_m)):
+                run.add(sample, step_m, period_s)
+                return run
+        if not is_false:
+            return None
+        expires_s = min(
+            max(trusted.time_s + jump_m / params.JOURNEY_M_S, sample.time_s + period_s / 2),
+            sample.time_s + params.LONGEST_FALSE_S,
+        )
+        support = self._support(trusted, sample, jump_m)
+        self.rival = Run(Place.at(sample), sample.raw, sample.time_s, jump_m, expires_s, support)
+        return self.rival
+
+    def trust(self, sample: Sample[Position]) -> None:
+        trusted = self.trusted
+        if self.rival:
+            self.rival.is_over = True
+        if not trusted:
+            self.trusted = Place.at(sample)
+            return
+        step_m = distance_m(trusted.position, sample.raw)
+        # A position that freezes at speed is stale, and the receiver goes on without it.
+        is_stale = not step_m and params.JOURNEY_M_S < trusted.speed_m_s < math.inf
+        if is_stale and sample.time_s - trusted.time_s < params.STALE_S:
+            return
+        self.trusted = trusted.after(sample, step_m, self._period_s)
+        if self.trusted.votes == 1 and sample.time_s > self.shifted_until_s:
+            self._former = trusted
+
+    def adopt(self, run: Run, *, shifted: bool = False) -> None:
+        """Trust the rival. If it is `shifted`, a return to the place before it is not doubted."""
+        self._former, self.trusted, self.rival = self.trusted, run.place, None
+        run.place.leap_m, run.place.votes = run.jump_m, run.votes
+        self.shifted_until_s = run.start_s + params.SHIFTED_S if shifted else -math.inf
+
+    def _support(self, trusted: Place, sample: Sample[Position], jump_m: float) -> float:
+        """How many fixes speak against this one, or infinity if it cannot outvote them."""
+        if 0 < params.COARSE * (sample.error_range or 0.0) < trusted.error_m >= params.TOWER_M:
+            return 0
+        fixes: float = trusted.fixes
+        if former := self._former:
+            back_m = distance_m(former.position, sample.raw)
+            if sample.time_s < self.shifted_until_s and back_m < jump_m:
+                return 0
+            if trusted.leap_m > jump_m / 2 and self._allows(former, sample, back_m):
+                fixes = trusted.votes  # That leap may have been the false one.
+        if fixes < params.ESTABLISHED_FIXES or trusted.time_s - trusted.moved_s > params.FROZEN_S:
+            return min(fixes, params.ESTABLISHED_FIXES)
+        return math.inf
+
+    def _allows(self, place: Place, sample: Sample[Position], step_m: float) -> bool:
+        elapsed_s, said_m_s = sample.time_s - place.time_s, receiver_of(sample).speed
+        # With these, only a dash between the two fixes can have been faster than both of them.
+        is_dash = is_from_tower(sample) or (said_m_s is not None and place.said_m_s is not None)
+        is_slow = min(elapsed_s, self._period_s) >= params.SLOW_PERIOD_S
+        if step_m <= (params.LONG_STEP_M if is_dash and is_slow else params.JUMP_M):
+            return True
+        known_m_s = params.SPEED_MARGIN * max(place.speed_m_s, place.said_m_s or 0.0)
+        limit_m_s = max(known_m_s, params.GROUND_SPEED_M_S)
+        if is_dash:
+            dash_m_s = min(params.FREE_ACCELERATION_M_S2 * elapsed_s, params.DASH_M_S)
+            limit_m_s = min(limit_m_s, max(known_m_s, said_m_s or 0.0) + dash_m_s)
+        limit_m_s = min(limit_m_s + params.GAIN_M_S2 * elapsed_s, params.TOP_SPEED_M_S)
+        limit_m_s = max(limit_m_s, self._stated_m_s)
+        slack_m = params.RANGES_OFF * (place.error_m + (sample.error_range or 0.0))
+        return step_m <= limit_m_s * elapsed_s + slack_m
+
+
+def _vote(step_m: float) -> float:
+    return 1 if step_m else params.REPEAT_VOTE

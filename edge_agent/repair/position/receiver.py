@@ -1,0 +1,45 @@
+"""What a receiver says of its own fix."""
+
+from typing import NamedTuple
+
+from edge_agent.repair.decision import Reason
+from edge_agent.repair.position import params
+from edge_agent.repair.sample import Position, Sample
+from edge_agent.repair.settings import Settings
+
+
+class Receiver(NamedTuple):
+    """The `context` of a position's sample."""
+
+    speed: float | None = None  # In m/s, or in knots, mph or km/h: never less than in m/s.
+    hdop: float | None = None
+    satellites: float | None = None
+    is_reckoned: bool = False  # It is the receiver's own dead reckoning.
+
+
+_SILENT = Receiver()
+
+
+def receiver_of(sample: Sample[Position]) -> Receiver:
+    return sample.context or _SILENT
+
+
+def refusal(sample: Sample[Position], settings: Settings) -> Reason | None:
+    """Why the settings do not count this fix. A figure that is not given is not held against it."""
+    _, hdop, satellites, is_reckoned = receiver_of(sample)
+    if is_reckoned:
+        return None if settings.dead_reckoning else "no_fix"
+    too_few = satellites is not None and satellites < (settings.min_satellites or 0)
+    too_high = hdop and settings.max_hdop and hdop > settings.max_hdop
+    return "poor_fix" if too_few or too_high else None
+
+
+def is_from_tower(sample: Sample[Position]) -> bool:
+    return (sample.error_range or 0.0) >= params.TOWER_M
+
+
+def is_poor(sample: Sample[Position]) -> bool:
+    """Some receivers always count 0 satellites, so that says nothing."""
+    _, hdop, satellites, _ = receiver_of(sample)
+    too_few = 0 < (satellites or 0) < params.FULL_FIX_SATELLITES
+    return too_few or (hdop or 0.0) > params.POOR_HDOP or is_from_tower(sample)

@@ -1,0 +1,67 @@
+"""The `parked` setting."""
+
+import random
+from itertools import pairwise
+
+import pytest
+from repair.journeys import HOME, SEEDS, changed, decide, journey, scattered, straight, travel
+
+from edge_agent.repair.decision import Strength
+from edge_agent.repair.position.receiver import Receiver
+
+
+def drift(count, seed=0):
+    """Of a receiver at rest, by some 5 m."""
+    rng, points = random.Random(seed), [0j]
+    while len(points) < count:
+        points.append(0.99 * points[-1] + complex(rng.gauss(0, 0.5), rng.gauss(0, 0.5)))
+    return points
+
+
+def length_m(fixes):
+    return sum(abs(HOME.point(a) - HOME.point(b)) for a, b in pairwise(fixes))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("every_s", [1, 60])
+def test_a_receiver_at_rest_has_one_place(every_s, seed):
+    out = decide(drift(3000, seed)[::every_s], every_s, parked=50)[300 // every_s :]
+
+    assert {(d.value, d.reason, d.strength) for d in out} == {
+        (out[0].value, "parked", Strength.NONE)
+    }
+    assert abs(HOME.point(out[0].value)) < 15
+
+
+@pytest.mark.parametrize("speed", [0.05, 0.3, 1.5, 12])
+def test_leaving_the_circle_releases_it_for_good(speed):
+    points = scattered([0j] * 300 + straight(speed, 2000), 0.3)
+
+    out = decide(points, 1, [Receiver(speed * (i > 300)) for i in range(2300)], parked=25)
+
+    assert 20 - speed < abs(points[changed(out)[-1]]) < 34
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_drive_keeps_its_length(seed):
+    route = travel([0] * 100 + [2 * min(i, 7, 40 - i) * 1j**seed for i in range(40)] + [0] * 100)
+    route += [route[-1] + point for point in journey(seed, 15, 2)]
+    out = decide(scattered(route, 0.05), 1, parked=50)
+
+    assert length_m(d.value for d in out) == pytest.approx(length_m(d.raw for d in out), rel=0.02)
+
+
+def test_driving_past_the_old_place_does_not_park():
+    out = decide(travel([0] * 100 + [5] * 40 + [-5] * 80), 1, parked=50)
+
+    assert changed(out)[-1] < 115
+
+
+@pytest.mark.parametrize(("said", "places"), [(0.3, 1), (6.0, 25)])
+def test_a_dash_counts_only_if_the_receivers_speed_bears_it_out(said, places):
+    points = travel([0] * 200 + [6] * 20 + [-2] * 60 + [0] * 200)
+
+    out = decide(points, 1, [Receiver(said)] * len(points), parked=50)
+
+    assert min(25, len({d.value for d in out[100:]})) == places
+    assert out[-1].value == out[100].value
