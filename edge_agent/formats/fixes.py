@@ -3,9 +3,8 @@
 import math
 from collections import deque
 
-from edge_agent.formats.nmea import Report, looks_like_nmea, parse_line
-from edge_agent.formats.reader import Reader
-from edge_agent.formats.record import Arrival, Body, Dialect, Record
+from edge_agent.formats.nmea import Report
+from edge_agent.formats.record import Arrival, Body, Record
 from edge_agent.formats.timestamps import DAY_S, on_nearest_day
 
 FIELD_ORDER = ("lat", "lon", "alt", "speed", "course", "satellites", "hdop", "accuracy")
@@ -16,16 +15,16 @@ ROLLOVER_S = 1024 * 7 * DAY_S
 CLOCK_AHEAD_S, CLOCK_BEHIND_S = 2 * DAY_S, 365 * DAY_S
 
 
-class FixAssembler(Reader):
+class FixAssembler:
     """Losing the fix gives one record, whose position is NaN."""
 
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    def __init__(self, near_s: float | None = None) -> None:
+        self.has_fix = False
         self._cycle: list[Report] = []
         self._cycles: deque[set[str]] = deque(maxlen=CYCLES)
         self._arrival: Arrival | None = None  # Of the open cycle, until that has been sent.
         self._near_s = near_s
         self._near_steady_s = 0.0
-        self._had_fix = False
 
     @property
     def deadline_s(self) -> float:
@@ -64,13 +63,16 @@ class FixAssembler(Reader):
         if arrival is None:
             return []
         known: Body = {}
-        for report in reversed(self._cycle):
-            if report.has_fix:
-                known |= {key: value for key, value in report.values.items() if value is not None}
-        had_fix, self._had_fix = self._had_fix, bool(known)
+        fixes = [report for report in reversed(self._cycle) if report.has_fix]
+        measured = [report for report in fixes if not report.is_estimated]
+        for report in measured or fixes:
+            known |= {key: value for key, value in report.values.items() if value is not None}
+        had_fix, self.has_fix = self.has_fix, bool(known)
         if not (known or had_fix):
             return []
         body = {key: known[key] for key in FIELD_ORDER if key in known}
+        if fixes and not measured:
+            body["estimated"] = True
         record = Record(arrival, "fix", body or {"lat": math.nan, "lon": math.nan})
         return [record if arrival.dialect.time == "arrival" else self._stamped(record)]
 
@@ -96,13 +98,3 @@ class FixAssembler(Reader):
             if rollovers > 0 and corrected_s <= clock.wall_s + CLOCK_BEHIND_S:
                 return record._replace(time_s=corrected_s, flags=("rollover",))
         return record._replace(time_s=time_s)
-
-
-class NmeaReader(FixAssembler):
-    def read(self, arrival: Arrival, text: str) -> list[Record] | None:
-        line = arrival.payload
-        # On a serial line a sentence may follow a binary frame, but one inside JSON is just text.
-        is_quoted = text.startswith("{") and text.endswith("}")
-        if (line[:1] != b"$" if arrival.topic else is_quoted) or not looks_like_nmea(line):
-            return None
-        return [record for report in parse_line(line) for record in self.push(report, arrival)]

@@ -18,19 +18,25 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import reduce
 from operator import xor
+from typing import NamedTuple
 
 from edge_agent.formats.record import Body, Unreadable
 
 KNOT_M_S = 1852 / 3600
-# N is no fix; E is the receiver's own dead reckoning, which is not a measurement.
-NO_FIX_MODES = frozenset("NE")
-NO_FIX_QUALITIES = ("0", "6")  # The same two, as GGA numbers them.
+ESTIMATED = "E"  # The mode of the receiver's own dead reckoning. N is no fix.
+ESTIMATED_QUALITY = "6"  # The same, as GGA numbers it. 0 is no fix.
 
 _SENTENCE = re.compile(
     rb"[$!]([A-Z][A-Z0-9]{2,9},[ \x22\x23\x25-\x29\x2b-\x7e]{0,400})\*([0-9A-Fa-f]{2})"
 )
 _START = re.compile(rb"\$[A-Z]{5},")
 _TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d)((?:[0-5]\d|60)(?:\.\d*)?)")
+
+
+class Sentence(NamedTuple):
+    talker: str
+    kind: str
+    fields: list[str]  # Followed by empty ones, since older versions have fewer.
 
 
 @dataclass(slots=True)
@@ -42,6 +48,7 @@ class Report:
     midnight_s: float | None = None  # The date, as epoch seconds.
     has_fix: bool | None = None  # None if the sentence does not say.
     values: Body = field(default_factory=dict)
+    is_estimated: bool = False
 
     @property
     def time_s(self) -> float | None:
@@ -55,30 +62,23 @@ def looks_like_nmea(line: bytes) -> bool:
     return bool(_START.search(line) or _SENTENCE.match(line))
 
 
-def parse_line(line: bytes) -> list[Report]:
-    """The reports in a line. Sound sentences of other kinds give none."""
-    sentences = _SENTENCE.findall(line)
-    sound = [text for text, checksum in sentences if reduce(xor, text) == int(checksum, 16)]
+def sentences(line: bytes) -> list[Sentence]:
+    """The standard sentences in a line whose checksums hold."""
+    found = _SENTENCE.findall(line)
+    sound = [text for text, checksum in found if reduce(xor, text) == int(checksum, 16)]
     if not sound:
-        problem = "a wrong" if sentences else "no"
+        problem = "a wrong" if found else "no"
         raise Unreadable(f"an NMEA sentence with {problem} checksum", "checksum")
-    reports = []
-    for text in sound:
-        address, *fields = text.decode().split(",")
-        # Proprietary addresses start with P, and one of Garmin's ends in RMC.
-        if not address.startswith("P") and (parse := _PARSERS.get(address[2:])):
-            try:
-                reports.append(parse(fields + [""] * 12))
-            except ValueError as error:
-                raise Unreadable(f"a malformed {address} sentence ({error})") from None
-    return reports
+    split = (text.decode().split(",") for text in sound)
+    # Proprietary addresses start with P, and one of Garmin's ends in RMC.
+    return [Sentence(a[:2], a[2:], f + [""] * 12) for a, *f in split if not a.startswith("P")]
 
 
 def _rmc(f: list[str]) -> Report:
-    knots = _number(f[6])
+    knots = number(f[6])
     speed = None if knots is None else round(knots * KNOT_M_S, 3)
-    report = _report("RMC", f[0], f[1] == "A" and f[11] not in NO_FIX_MODES, f[2:6])
-    report.values.update(speed=speed, course=_number(f[7]))
+    report = _report("RMC", f[0], f[1] == "A" and f[11] != "N", f[11] == ESTIMATED, f[2:6])
+    report.values.update(speed=speed, course=number(f[7]))
     if report.has_fix and len(f[8]) == 6:  # Without a fix, the date may be the factory's.
         year = int(f[8][4:])
         report.midnight_s = _midnight(year + (1900 if year >= 80 else 2000), f[8][2:4], f[8][:2])
@@ -86,23 +86,23 @@ def _rmc(f: list[str]) -> Report:
 
 
 def _gga(f: list[str]) -> Report:
-    return _with_quality(_report("GGA", f[0], f[5] not in NO_FIX_QUALITIES, f[1:5]), f)
+    return _with_quality(_report("GGA", f[0], f[5] != "0", f[5] == ESTIMATED_QUALITY, f[1:5]), f)
 
 
 def _gns(f: list[str]) -> Report:
-    # Its mode has a letter for each constellation.
-    return _with_quality(_report("GNS", f[0], not NO_FIX_MODES.issuperset(f[5]), f[1:5]), f)
+    modes = set(f[5]) - {"N"}  # It has a letter for each constellation.
+    return _with_quality(_report("GNS", f[0], bool(modes), modes == {ESTIMATED}, f[1:5]), f)
 
 
 def _gll(f: list[str]) -> Report:
-    return _report("GLL", f[4], f[5] != "V" and f[6] not in NO_FIX_MODES, f[0:4])
+    return _report("GLL", f[4], f[5] != "V" and f[6] != "N", f[6] == ESTIMATED, f[0:4])
 
 
 def _zda(f: list[str]) -> Report:
     return Report("ZDA", _time_of_day(f[0]), _midnight(int(f[3] or 0), f[2], f[1]))
 
 
-_PARSERS: dict[str, Callable[[list[str]], Report]] = {
+REPORTS: dict[str, Callable[[list[str]], Report]] = {
     "RMC": _rmc,
     "GGA": _gga,
     "GNS": _gns,
@@ -111,8 +111,9 @@ _PARSERS: dict[str, Callable[[list[str]], Report]] = {
 }
 
 
-def _report(sentence: str, time: str, valid: bool, place: list[str]) -> Report:
-    report = Report(sentence, _time_of_day(time), has_fix=valid and all(place))
+def _report(sentence: str, time: str, valid: bool, estimated: bool, place: list[str]) -> Report:
+    has_fix = (valid or estimated) and all(place)
+    report = Report(sentence, _time_of_day(time), has_fix=has_fix, is_estimated=estimated)
     if report.has_fix:
         report.values["lat"] = _degrees(place[0], place[1], "NS")
         report.values["lon"] = _degrees(place[2], place[3], "EW")
@@ -121,11 +122,11 @@ def _report(sentence: str, time: str, valid: bool, place: list[str]) -> Report:
 
 def _with_quality(report: Report, f: list[str]) -> Report:
     satellites = int(f[6]) if f[6] else None
-    report.values.update(alt=_number(f[8]), satellites=satellites, hdop=_number(f[7]))
+    report.values.update(alt=number(f[8]), satellites=satellites, hdop=number(f[7]))
     return report
 
 
-def _number(text: str) -> float | None:
+def number(text: str) -> float | None:
     return float(text) if text and math.isfinite(float(text)) else None
 
 

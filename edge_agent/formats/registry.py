@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from edge_agent.formats.bus import NmeaReader
 from edge_agent.formats.caps import LINE_BYTES
 from edge_agent.formats.encodings import line_text
-from edge_agent.formats.fixes import NmeaReader
 from edge_agent.formats.gpsd import GpsdReader
 from edge_agent.formats.influx import InfluxReader, is_metric
 from edge_agent.formats.json_lines import JsonReader

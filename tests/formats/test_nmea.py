@@ -4,8 +4,6 @@ import pynmea2
 import pytest
 from flow import NOON, Flow, bodies, sentence
 
-from edge_agent.formats.nmea import parse_line
-
 PLACE = "4807.038,N,01131.000,E"
 LAT_LON = {"lat": 48.1173, "lon": 11.516667}
 
@@ -33,7 +31,7 @@ def test_coordinates_agree_with_another_parser():
                 )
             )
         )
-        ours, theirs = parse_line(line.encode())[0].values, pynmea2.parse(line)
+        ours, theirs = Flow().all(line)[0], pynmea2.parse(line)
 
         assert (ours["lat"], ours["lon"]) == pytest.approx(
             (theirs.latitude, theirs.longitude), abs=1e-8

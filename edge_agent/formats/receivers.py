@@ -1,0 +1,69 @@
+"""Keeps apart the receivers that share a stream.
+
+The stream's own topic carries one receiver for as long as it has a fix, and then another that has
+one. The others publish below it, under their names.
+"""
+
+import math
+from dataclasses import replace
+
+from edge_agent.formats.fixes import FixAssembler
+from edge_agent.formats.nmea import Report
+from edge_agent.formats.reader import Reader
+from edge_agent.formats.record import Arrival, Dialect, Record
+
+MOST_RECEIVERS = 8  # Beyond that the one that came first is forgotten.
+SILENT_S = 5.0  # A receiver has died once another's fixes have gone on for this long without it.
+
+
+def below(arrival: Arrival, name: str) -> Arrival:
+    """The same arrival, for a record that is published one level below its topic."""
+    if arrival.topic:
+        return arrival._replace(topic=f"{arrival.topic}/{name}")
+    dialect = arrival.dialect
+    return arrival._replace(dialect=replace(dialect, name=f"{dialect.name}/{name}"))
+
+
+class ReceiversReader(Reader):
+    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+        self.fixed_s: float | None = None  # The time of the newest fix on the stream's own topic.
+        self._near_s = near_s
+        self._receivers: dict[str, FixAssembler] = {}
+        self._main: str | None = None  # The one that has the topic, while it has a fix.
+        self._missed_s: float | None = None  # The time of the first other fix since its last.
+
+    def push(self, name: str, report: Report, arrival: Arrival) -> list[Record]:
+        if name not in self._receivers:
+            if len(self._receivers) == MOST_RECEIVERS:
+                del self._receivers[next(iter(self._receivers))]
+            self._receivers[name] = FixAssembler(self._near_s)
+        return self._route(name, self._receivers[name].push(report, arrival))
+
+    @property
+    def deadline_s(self) -> float:
+        return min((each.deadline_s for each in self._receivers.values()), default=math.inf)
+
+    def flush(self) -> list[Record]:
+        receivers = self._receivers.items()
+        return [record for name, each in receivers for record in self._route(name, each.flush())]
+
+    def _route(self, name: str, records: list[Record]) -> list[Record]:
+        out = []
+        for record in records:
+            has_fix = not math.isnan(record.body["lat"])
+            if name != self._main and not (has_fix and self._is_vacant(record)):
+                out.append(record._replace(arrival=below(record.arrival, name or "first")))
+                continue
+            # While another receiver is giving fixes, the position is not lost.
+            if has_fix or not any(each.has_fix for each in self._receivers.values()):
+                out.append(record)
+            self.fixed_s = record.time_s or self.fixed_s
+            self._main, self._missed_s = name if has_fix else None, None
+        return out
+
+    def _is_vacant(self, other: Record) -> bool:
+        clock = other.arrival.clock
+        time_s = other.time_s or (clock.steady_s if clock else 0.0)
+        if self._missed_s is None:
+            self._missed_s = time_s
+        return self._main is None or abs(time_s - self._missed_s) >= SILENT_S
