@@ -8,7 +8,6 @@ from edge_agent.repair.position.receiver import Receiver
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.validation import is_number
 
-
 SPEED_KEYS = ("speed", "vel", "velocity", "spd", "sog", "speed_kmh", "speed_knots")
 SATELLITE_KEYS = ("satellites", "sats", "sat", "sats_in_use", "numSV")
 METRES_PER_HDOP = 5.0  # A consumer receiver's range error.
