@@ -7,7 +7,7 @@ from edge_agent.formats.nmea import Report
 from edge_agent.formats.record import Arrival, Body, Record
 from edge_agent.formats.timestamps import DAY_S, on_nearest_day
 
-FIELD_ORDER = ("lat", "lon", "alt", "speed", "course", "satellites", "hdop", "accuracy")
+FIELD_ORDER = ("lat", "lon", "alt", "speed", "course", "satellites", "hdop", "accuracy", "eph")
 CYCLES = 8  # A fix is whole once it has every sentence seen in this many before it.
 CYCLE_S = 1.0  # At 4,800 baud the sentences of one fix can take this long to arrive.
 ROLLOVER_S = 1024 * 7 * DAY_S

@@ -37,6 +37,8 @@ class GpsdReader(ReceiversReader):
         if body.get("class") != "TPV":
             return []
         values, mode = _pick(body, _TPV) | sky, body.get("mode")
+        if "accuracy" in values and "hdop" not in values:  # Then the repair must know whose it is.
+            values["eph"] = values["accuracy"]
         has_fix = is_number(mode) and mode >= TWO_DIMENSIONAL and {"lat", "lon"} <= values.keys()
         time_s = parse_time(body.get("time"), None)
         # gpsd may report a fix again once it has the altitude, which makes that a second sentence.
