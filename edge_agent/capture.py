@@ -6,6 +6,7 @@ learned. Each arrival is a list. A power cut can leave half a line, which is ski
     {"edge_agent_capture": 1, "reload": false, "inputs": [], "fields": [], "max_channels": 2000}
     {"learned": [TOPIC, DEVICE, FIELD], "state": "..."}
     [WALL_S, STEADY_S, INPUT, TOPIC or null, RETAIN, STALE, PAYLOAD]
+    {"order": "accept" or "forget", "field": [TOPIC, DEVICE, FIELD], "steady": STEADY_S}
 
 A header's "max_hold" is null or absent for no limit. An arrival that only teaches ends with a 1.
 """
@@ -14,7 +15,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge_agent.config import Config
 from edge_agent.config.fields import read_rule
@@ -22,7 +23,8 @@ from edge_agent.config.inputs import DIALECT_CHECKS
 from edge_agent.config.values import duration
 from edge_agent.errors import BAD_DATA, Failure
 from edge_agent.formats.record import Arrival, Dialect, Instant, Unreadable
-from edge_agent.pipeline import Counters, Rule
+from edge_agent.formats.result import Result
+from edge_agent.pipeline import Counters, Pipeline, Rule
 from edge_agent.repair.validation import check_table, is_number
 from edge_agent.schema.spec import FieldKey
 
@@ -40,6 +42,21 @@ class Start:
     reload: bool = False
     max_hold_s: float = math.inf
     learned: list[tuple[FieldKey, str]] = field(default_factory=list)
+
+
+class Order(NamedTuple):
+    """The user's `accept` or `forget`, and when it came."""
+
+    verb: str
+    key: FieldKey
+    steady_s: float
+
+    def apply(self, pipeline: Pipeline) -> list[Result]:
+        act = pipeline.accept if self.verb == "accept" else pipeline.forget
+        return pipeline.tick(self.steady_s) + act(self.key)
+
+    def line(self) -> bytes:
+        return _line({"order": self.verb, "field": self.key, "steady": self.steady_s})
 
 
 def _line(item: object) -> bytes:
@@ -85,13 +102,13 @@ def arrival_lines(arrival: Arrival, ticked_s: float) -> Iterator[bytes]:
     yield _line([*arrival.clock, *origin, payload, *[1] * arrival.teaches_only])
 
 
-def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start | Arrival]:
+def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start | Arrival | Order]:
     """A `Start` comes whole, with all that had been learned."""
     start, announced = Start([], 0, {}), False
     for number, line in enumerate(lines, 1):
         try:
             item = json.loads(line) if line.strip() else {}
-            if isinstance(item, dict):
+            if isinstance(item, dict) and "order" not in item:
                 if "edge_agent_capture" in item:
                     if start.dialects and not announced:
                         yield start
@@ -100,14 +117,14 @@ def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start |
                     topic, device, name = item["learned"]
                     start.learned.append(((topic, device, name), item["state"]))
                 continue
-            arrival = _arrival(item, start)
+            event = _order(item) if isinstance(item, dict) else _arrival(item, start)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             counters.refuse(f"line {number}", Unreadable("not a whole line of a capture"), line)
             continue
         if not announced:
             announced = True
             yield start
-        yield arrival
+        yield event
 
 
 def _start(header: dict[str, Any]) -> Start:
@@ -125,6 +142,13 @@ def _start(header: dict[str, Any]) -> Start:
         raise Failure(f"the capture's settings cannot be used: {'; '.join(problems)}", BAD_DATA)
     max_hold_s = math.inf if header.get("max_hold") is None else duration(header["max_hold"])
     return Start(rules, int(header["max_channels"]), dialects, bool(header["reload"]), max_hold_s)
+
+
+def _order(item: dict[str, Any]) -> Order:
+    topic, device, name = map(str, item["field"])
+    if item["order"] not in ("accept", "forget") or not is_number(item["steady"]):
+        raise ValueError(item)
+    return Order(item["order"], (topic, device, name), item["steady"])
 
 
 def _arrival(item: Any, start: Start) -> Arrival:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import BinaryIO
 
-from edge_agent.capture import Start, read_capture
+from edge_agent.capture import Order, Start, read_capture
 from edge_agent.files.envelopes import Envelopes
 from edge_agent.files.hints import Unclear
 from edge_agent.files.order import backwards, is_newest_first
@@ -130,6 +130,8 @@ class Capture(Stream):
                     )
                 dialects = {name: self._hinted(each) for name, each in item.dialects.items()}
                 self._encoder = Encoder(lines=True, many_inputs=len(dialects) > 1)
+            elif isinstance(item, Order):
+                yield from item.apply(pipeline)
             else:
                 yield from pipeline.feed(item._replace(dialect=dialects[item.dialect.name]))
         yield from self._close_pipeline(pipeline)
