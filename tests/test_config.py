@@ -44,6 +44,11 @@ def test_a_bad_config_lists_every_problem_by_key_and_exits_78(tmp_path):
     ("text", "said"),
     [
         ("", "input: missing"),
+        (
+            '[[input]]\nfrom = "mqtt://h/a"\nclient_id = "x"\n'
+            '[output]\nto = "mqtt://h/b"\nclient_id = "x"',
+            "need one of their own",
+        ),
         ("[[input]]\nfrom = /dev/ttyUSB0", "put text in quotes"),
         ("[[input]]\nfrom = \u201c-\u201d", "straight quotes"),
         ("observe = True\n" + INPUT, "true or false, in lower case"),

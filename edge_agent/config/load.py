@@ -134,6 +134,10 @@ def load_config(path: Path | None, flags: Table | None = None) -> Config:
         if each.broker and output.broker and each.address.startswith(f"{output.prefix}/")
         if str(each.broker) == str(output.broker)
     ]
+    brokers = [each for each in (*(each.broker for each in inputs), output.broker) if each]
+    ids = [(str(each), each.client_id) for each in brokers if each.client_id]
+    if len(set(ids)) < len(ids):  # A broker lets only one connection have an id.
+        problems.append("client_id: each input and the output need one of their own")
     if problems:
         raise problem_list(str(path or "the command line"), problems)
     for key in keys.keys() & {"state_dir", "record"}:
