@@ -52,6 +52,7 @@ class Settings:
     unit: str = ""
     name: str = ""  # For people to read.
     physics: Physics | None = None  # From the field's quantity; users do not write it.
+    is_daily: bool = False  # From its name: a total that starts again by the calendar.
 
     @property
     def constraints(self) -> Constraints | None:

@@ -59,6 +59,7 @@ _SETTINGS = frozenset(_phrases(table.SETTINGS))
 _LIMITS = frozenset(_phrases(table.LIMITS))
 _VARIANTS = frozenset(_phrases(table.VARIANTS))
 _RATES = frozenset(_phrases(table.RATES))
+_CALENDAR = frozenset(_phrases(table.CALENDAR))
 _TOTALS = frozenset(_phrases(table.TOTALS))
 _PLAIN = frozenset(_phrases(table.PLAIN))
 _VOCABULARY = set(_phrases(table.OTHER_WORDS)) | {
@@ -95,6 +96,18 @@ def look_up(name: str, context: str = "") -> Meaning | None:
             return _read(words + plain) or _bare_total(plain or words)
         plain = words + plain
     return _bare_total(plain)
+
+
+def is_daily(name: str, context: str) -> bool:
+    """Whether a total of this name starts again by the calendar.
+
+    >>> is_daily("ENERGY.Today", ""), is_daily("value", "node/sensor/daily_energy/state")
+    (True, True)
+    >>> is_daily("energy", "day_room/plug")
+    False
+    """
+    parts = context.split("/")[-2:] if name == "value" else [name]
+    return any(word in _CALENDAR for part in parts for word in words_of(part))
 
 
 def words_of(name: str) -> Words:

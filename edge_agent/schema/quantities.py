@@ -233,11 +233,9 @@ LIMITS = "min, max, minimum, maximum, high, low"
 # These make a figure drawn from a quantity, which may leap: in its own unit, or in another.
 VARIANTS = "peak, demand, net, balance, remaining, last, previous"
 RATES = "rate, delta, change, per, diff, difference"
-# These say that a counter is a running total.
-TOTALS = (
-    "total, today, daily, day, weekly, monthly, yearly, lifetime, cumulative, accumulated,"
-    " consumed, delivered, meter"
-)
+# These say that a counter is a running total: one that starts again by the calendar, or any.
+CALENDAR = "today, todays, day, daily, week, weekly, month, monthly, year, yearly"
+TOTALS = f"{CALENDAR}, total, lifetime, cumulative, accumulated, consumed, delivered, meter"
 # These say nothing themselves, and leave the meaning to the part of the path before them.
 PLAIN = (
     "value, val, state, reading, raw, mean, avg, main, l, phase, forward, reverse, total, today,"

@@ -1,12 +1,12 @@
 """Describes a field. The user's word beats discovery, which beats the name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 from edge_agent.repair.settings import POSITION_ONLY
-from edge_agent.schema.catalogue import SETTING, Meaning
+from edge_agent.schema.catalogue import SETTING, Meaning, is_daily
 from edge_agent.schema.guess import UNKNOWN, Guess, guess, guess_unknown
 from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.senders import is_fixed_place
@@ -78,6 +78,8 @@ class Rules:
             meaning = meaning._replace(unit=unit)
         origins = dict.fromkeys(("kind", "range"), origin) | dict.fromkeys(stated, _CONFIG)
         settings = settings_for(meaning, stated, seen.value)
+        if settings.kind == "counter" and is_daily(seen.name, seen.context):
+            settings = replace(settings, is_daily=True)
         if origins["kind"] == _CONFIG:
             awaits = ""
         unit, device_class = unit_of(meaning, settings.kind, seen.entity)

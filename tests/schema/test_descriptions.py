@@ -130,6 +130,12 @@ def test_rain_for_each_interval_is_no_total():
     assert repairs(Flow().all(*amounts)) == {}
 
 
+def test_a_total_that_starts_again_each_day_is_told_from_a_lifetimes():
+    found = described({"ENERGY": {"Total": 400.5, "Today": 1.5}})
+
+    assert [each.settings.is_daily for each in found.values()] == [False, True]
+
+
 def test_a_tanks_content_is_no_total():
     assert repairs(Flow().all(*({"water_litres": 300 - i} for i in range(30)))) == {}
 
