@@ -27,9 +27,9 @@ def _method(settings: Settings, progress: Progress | None) -> Method[float]:
         case "angle", "auto":
             return Angle(settings)
         case "switching", "auto":
-            return Switching()
+            return Switching(settings)
         case "counter", "auto":
-            return Counter()
+            return Counter(settings)
         case _, "local":
             return Local(settings)
         case _, "ig":

@@ -13,12 +13,14 @@ from edge_agent.formats.objects import leaves
 from edge_agent.formats.record import Record
 from edge_agent.formats.result import Result
 from edge_agent.pipeline.events import Events
-from edge_agent.pipeline.fields import Field, FieldOpener, FieldSet
+from edge_agent.pipeline.fields import Entry, Field, FieldOpener, FieldSet
 from edge_agent.pipeline.pending import Pending
 from edge_agent.pipeline.timebase import Placed, Timebase
 from edge_agent.repair.cadence import Cadence, silence_s
 from edge_agent.repair.decision import Decision, Flag, Strength
+from edge_agent.repair.scalar.codes import is_sentinel
 
+MOST_POWER = 1e9  # Beyond this, and for NaN, the power says nothing about the energy.
 LEAST_CAPACITY = 64  # Records that may wait, unless a channel can hold more.
 
 
@@ -35,7 +37,6 @@ class Device:
         self._tickets = 0
         self._open: dict[int, tuple[Pending, int]] = {}  # Where each ticket's decision belongs.
         self._failing: set[Field] = set()  # Those whose last reading was certainly false.
-        self._levels: dict[Field, float] = {}  # Of switching fields, to see them switch.
         self._now_s = self._arrived_s = self._repair_s = -math.inf
         self._arrivals: Cadence | None = None  # Kept only for a device with times of its own.
         self._pace = 1.0  # Arrival seconds to each of its own: far less for a backlog.
@@ -57,24 +58,16 @@ class Device:
             return self._screen(record)
         placed = self._timebase.place(record.time_s, record.arrival.clock, self.fields.lateness_s)
         out = self._arrive(record, placed)
-        pending, has_switched = (
-            self._read(record, placed, "restamped" if placed.restamped else None),
-            False,
-        )
-        for at, (each, _, _, sample) in enumerate(pending.entries):
+        pending = self._read(record, placed, "restamped" if placed.restamped else None)
+        for each, _, _, sample in pending.entries:
             if each.channel:
                 self._gather(each.channel.push(sample))
-                if each.spec.settings.kind == "switching":
-                    has_switched |= self._has_switched(each, pending.decisions.get(at))
         if not self._waiting and pending.is_decided:
             return [*out, pending.commit()]
         insort(self._waiting, pending, key=attrgetter("placed.repair_s"))
         self.held_bytes += len(record.arrival.payload)
-        if not events_wait:
-            for each, channel in self.fields.channels.items():
-                # A kettle must not wait for its own energy to be believed.
-                if pending.is_event or (has_switched and each.spec.kind == "counter"):
-                    self._gather(channel.flush())
+        if pending.is_event and not events_wait:
+            return out + self.flush()
         self._call_for_decisions(self._pace)
         return out + self._release()
 
@@ -131,7 +124,9 @@ class Device:
         pending = Pending(record, placed, entries, self._now_s, flags, self._events.is_event(found))
         while self.fields.retired:
             self._gather([_as_it_came(each) for each in self.fields.retired.pop().flush()])
-        for at, (each, _, _, sample) in enumerate(entries):
+        for at, (each, holder, _, sample) in enumerate(entries):
+            if each.spec.settings.quantity == "energy":
+                sample.context = _power_beside(holder, entries)
             if each.channel:
                 sample.ticket = self._tickets = self._tickets + 1
                 self._open[sample.ticket] = pending, at
@@ -160,7 +155,8 @@ class Device:
                 if at in pending.decisions or not (channel and channel.obeys_max_hold):
                     continue
                 next_s = 0.0 if each.spec.settings.max_lateness else pace * channel.period_s
-                if self._now_s + next_s >= deadline_s or pending.is_corrupt:
+                is_urgent = pending.is_corrupt or (self._is_live and not sample.may_wait)
+                if is_urgent or self._now_s + next_s >= deadline_s:
                     self._gather(channel.release(sample.time_s))
 
     @staticmethod
@@ -169,13 +165,6 @@ class Device:
             at not in pending.decisions and each.channel and each.channel.obeys_max_hold
             for at, (each, _, _, _) in enumerate(pending.entries)
         )
-
-    def _has_switched(self, each: Field, decision: Decision | None) -> bool:
-        """Whether the value is less than half the last, or more than twice it."""
-        if decision is None or decision.reason:
-            return False
-        last, self._levels[each] = self._levels.get(each, math.nan), decision.raw
-        return bool(abs(decision.raw - last) > max(abs(decision.raw), abs(last)) / 2)
 
     @property
     def _most_silence_s(self) -> float:
@@ -195,6 +184,17 @@ class Device:
             self.held_bytes -= len(pending.record.arrival.payload)
         del self._waiting[: len(out)]
         return out
+
+
+def _power_beside(holder: object, entries: list[Entry]) -> float | None:
+    """The sum of the possible powers that stand beside an energy total."""
+    powers = [
+        abs(sample.raw)
+        for each, own_holder, _, sample in entries
+        if own_holder is holder and each.spec.settings.quantity == "power"
+        if abs(sample.raw) < MOST_POWER and not is_sentinel(sample.raw)
+    ]
+    return sum(powers) if powers else None
 
 
 def _as_it_came(decision: Decision) -> Decision:

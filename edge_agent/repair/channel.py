@@ -157,6 +157,7 @@ class Channel(Generic[V]):
             if self._is_possible(sample):
                 self.method.push(sample, cadence.period_s)
             else:
+                self.method.refused(sample)
                 sample.decided = True
             if sample.decided and not self._queue:
                 return [self._publish(sample)]

@@ -11,7 +11,7 @@ from typing import Protocol
 from edge_agent.repair.cadence import is_gap
 from edge_agent.repair.circle import TURN, unwound
 from edge_agent.repair.constraints import ANYTHING, Interval, Point, remember
-from edge_agent.repair.decision import Reason
+from edge_agent.repair.decision import Reason, Strength
 from edge_agent.repair.grid import tidy
 from edge_agent.repair.sample import Sample, V
 from edge_agent.repair.settings import Settings
@@ -42,6 +42,7 @@ class NumberGuard:
         "_bridged",
         "_good",
         "_high",
+        "_home",
         "_invalid",
         "_limits",
         "_low",
@@ -58,6 +59,7 @@ class NumberGuard:
         self._bridged = 0
         self._past: tuple[Point, ...] = ()
         self._breaches = 0
+        self._home: float | None = None  # The last value before the limits were last broken.
 
     def fault(self, raw: float) -> Reason | None:
         if self._low <= raw <= self._high and raw not in self._invalid:
@@ -67,23 +69,30 @@ class NumberGuard:
         return "invalid" if raw in self._invalid else "range"
 
     def finish(self, sample: Sample[float], period_s: float) -> None:
-        measured = not sample.withheld
-        if not measured:
-            self._bridge(sample, period_s)
-        elif sample.reason:
+        if sample.withheld:
+            self._bridged += 1
+            estimate = self._last_good(sample, period_s)
+            is_brief = self._bridged <= BRIDGED_SAMPLES and sample.strength is Strength.CERTAIN
+            if is_brief and estimate is not None and estimate != sample.raw:
+                sample.value, sample.withheld = estimate, False
+                if self._limits:
+                    self._enforce(sample)
+            return
+        if sample.reason:
             sample.repair(self._settings.range.clamp(sample.value), sample.reason)
-        if self._limits and not sample.withheld:
+        elif sample.strength:
+            sample.fallback = self._last_good(sample, period_s)
+        if self._limits:
             self._enforce(sample)
-        if measured and not sample.withheld:
+        if not sample.withheld:
             self._good, self._bridged = sample, 0
 
-    def _bridge(self, sample: Sample[float], period_s: float) -> None:
+    def _last_good(self, sample: Sample[float], period_s: float) -> float | None:
+        """A value that is old, or was itself in doubt, is no estimate."""
         good = self._good
-        self._bridged += 1
-        if good is None or self._bridged > BRIDGED_SAMPLES or self._settings.kind == "pass":
-            return
-        if not is_gap(sample.time_s - good.time_s, period_s):
-            sample.value, sample.withheld = good.value, False
+        if good is None or self._settings.kind == "pass" or "unconfirmed" in good.flags:
+            return None
+        return None if is_gap(sample.time_s - good.time_s, period_s) else good.value
 
     def _enforce(self, sample: Sample[float]) -> None:
         assert self._limits
@@ -92,13 +101,21 @@ class NumberGuard:
         self._breaches = 0 if allowed == point.value else self._breaches + 1
         if self._breaches:
             value = self._wrap(tidy(allowed))
-            stuck = self._breaches >= OUT_OF_REACH and self._settings.method == "auto"
-            if stuck or self.fault(value):
+            if self._is_past_wrong(point.value) or self.fault(value):
                 sample.withhold("out_of_reach")
                 self._past, self._breaches, self._good = (), 0, None
                 return
+            if self._breaches == 1:
+                self._home = self._past[-1].value
             sample.repair(value, sample.reason or self._limits.broken_by(self._past, point))
         self._past = remember(self._past, Point(point.time_s, allowed))
+
+    def _is_past_wrong(self, value: float) -> bool:
+        """Then the channel starts afresh, so that no good reading is dragged towards a fault."""
+        last, home = self._past[-1].value, self._home
+        is_back = home is not None and abs(value - home) < abs(last - home) / 2
+        is_wrong = is_back or len(self._past) < 2 or self._breaches >= OUT_OF_REACH
+        return is_wrong and self._settings.method == "auto"
 
     def finish_late(
         self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]

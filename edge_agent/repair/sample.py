@@ -9,6 +9,8 @@ Position = tuple[float, float]
 
 V = TypeVar("V")
 
+_new = tuple.__new__  # For every sample, and in half the time of the constructor.
+
 
 class Sample(Generic[V]):
     """`value` starts as `raw`, and differs from it only together with a `reason`."""
@@ -19,6 +21,7 @@ class Sample(Generic[V]):
         "error_range",
         "fallback",
         "flags",
+        "may_wait",
         "raw",
         "reason",
         "strength",
@@ -40,6 +43,7 @@ class Sample(Generic[V]):
         self.flags: tuple[Flag, ...] = ()
         self.strength = Strength.NONE
         self.fallback: V | None = None
+        self.may_wait = True  # If not, it is held only where there is hindsight.
         self.withheld = self.decided = False
 
     def repair(self, value: V, reason: Reason) -> None:
@@ -63,13 +67,5 @@ class Sample(Generic[V]):
 
     def decision(self) -> Decision:
         value = None if self.withheld else self.value
-        return Decision(
-            self.time_s,
-            self.raw,
-            value,
-            self.reason,
-            self.flags,
-            self.strength,
-            self.fallback,
-            self.ticket,
-        )
+        verdict = self.reason, self.flags, self.strength, self.fallback
+        return _new(Decision, (self.time_s, self.raw, value, *verdict, self.ticket))

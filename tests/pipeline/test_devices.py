@@ -7,6 +7,7 @@ from flow import Flow, bodies, repairs, rule
 from signals import calm
 
 SPIKY = [*calm(20, 20), 85.0, *calm(20, 5)]
+HELD = [*calm(20, 20), 22.5]  # Surprising, but possible.
 
 
 def test_in_json_an_unknown_number_passes_until_it_is_configured():
@@ -81,45 +82,46 @@ def test_a_meter_that_is_often_misread_stays_a_counter():
 
 def test_a_kettle_does_not_wait_for_its_own_energy():
     flow = Flow()
-    flow.send(*({"Today": i / 1000, "Power": 5} for i in range(50)), every=300)
+    flow.send(*({"energy": i / 1000, "power": 12} for i in range(50)), every=300)
+    kettle = {"energy": 0.2, "power": 2000}
 
-    assert bodies(flow.send({"Today": 0.2, "Power": 2000})) == [{"Today": 0.2, "Power": 2000}]
+    assert bodies(flow.send(kettle, every=300)) == [kettle]
 
 
 def test_a_message_waits_whole_for_its_suspect_and_holds_up_no_other_device():
     flow = Flow()
     flow.send(*({"temp": v, "hum": 40} for v in SPIKY[:20]), topic="a")
 
-    assert flow.send({"temp": 85, "hum": 41}, topic="a") == []
+    assert flow.send({"temp": 22.5, "hum": 41}, topic="a") == []
     assert bodies(flow.send({"temp": 5}, topic="b", every=1)) == [{"temp": 5}]
     assert [each["hum"] for each in flow.send({"temp": 20, "hum": 42}, topic="a")] == [41, 42]
 
 
 def test_silence_releases_a_suspect_after_three_usual_intervals():
     flow = Flow()
-    flow.send(*SPIKY[:21])
+    flow.send(*HELD)
 
     assert flow.wait(29.9) == []
     assert [(each["value"], each["qc"]["flags"]) for each in flow.wait(0.2)] == [
-        (85, ["unconfirmed"])
+        (22.5, ["unconfirmed"])
     ]
 
 
 @pytest.mark.parametrize("event", [{"contact": False}, {"state": "ON"}, {"action": "single"}])
 def test_an_event_never_waits(event):
     flow = Flow()
-    flow.send(*({"temp": v, "contact": True, "state": "OFF"} for v in SPIKY[:21]), topic="a")
+    flow.send(*({"temp": v, "contact": True, "state": "OFF"} for v in HELD), topic="a")
 
-    assert len(flow.send({"temp": 85, **event}, topic="a", every=1)) == 2
+    assert len(flow.send({"temp": 22.5, **event}, topic="a", every=1)) == 2
 
 
 def test_offline_does_not_overtake_a_held_reading():
     flow = Flow()
-    flow.send(*SPIKY[:21], topic="a")
+    flow.send(*HELD, topic="a")
 
     held, passed = flow.send("offline", topic="a", every=1)
 
-    assert (held["value"], passed) == (85, b"offline")
+    assert (held["value"], passed) == (22.5, b"offline")
 
 
 def test_a_retained_message_neither_teaches_nor_confirms():
@@ -132,7 +134,7 @@ def test_a_retained_message_neither_teaches_nor_confirms():
 
 def test_the_idlest_device_is_evicted_and_its_held_reading_is_not_lost():
     flow = Flow(pipeline={"max_channels": 3})
-    out = flow.send(*SPIKY[:21], topic="idle")
+    out = flow.send(*HELD, topic="idle")
     for n in range(9):
         out += flow.send(n + 0.5, topic=f"busy/{n}", every=0.1)
 

@@ -10,7 +10,7 @@ RAMP = [round(20 + i / 10, 1) for i in range(60)]
 
 def send(own_time, *rules):
     """A ramp with a spike at 50, stamped by `own_time(index, true time)`."""
-    values = [85 if i == 50 else value for i, value in enumerate(RAMP)]
+    values = [27 if i == 50 else value for i, value in enumerate(RAMP)]
     payloads = [{"time": own_time(i, NOON + 10 * (i + 1)), "temp": v} for i, v in enumerate(values)]
     return Flow(*rules).send(*payloads)
 

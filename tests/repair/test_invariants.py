@@ -16,6 +16,7 @@ from edge_agent.repair.settings import make_settings
 
 SETUPS = [
     *({"kind": kind} for kind in ("smooth", "switching", "counter", "angle", "pass")),
+    *({"quantity": name} for name in ("temperature", "conductivity", "energy", "voltage")),
     {"method": "local"},
     {"method": "ig"},
     {"max_lateness": 5},
@@ -128,14 +129,13 @@ def test_a_long_fault_is_bridged_briefly_then_null_and_never_the_new_level():
 def test_a_bad_first_value_is_not_crawled_away_from_under_a_stated_limit():
     readings = clean([4000.0, *calm(20)], speed=0.1)
 
-    assert [r.reason for r in readings[:7]] == [None, *["speed"] * 4, "out_of_reach", None]
-    assert not any(r.modified for r in readings[6:])
+    assert [(r.value, r.reason) for r in readings if r.modified] == [(None, "out_of_reach")]
 
 
 def test_samples_within_max_lateness_are_put_in_order():
     order = [*range(40), 41, 43, 40, 42, *range(44, 60)]
 
-    readings = clean([85.0 if i == 40 else 20 + i / 10 for i in order], times=order, max_lateness=5)
+    readings = clean([60.0 if i == 40 else 20 + i / 10 for i in order], times=order, max_lateness=5)
 
     assert [r.time for r in readings] == list(range(60))
     assert [(r.time, r.value, r.flags) for r in readings if r.modified] == [(40, 24.0, ())]
@@ -159,10 +159,10 @@ def test_a_bad_setting_is_refused_by_name(settings, message):
 @pytest.mark.parametrize(("time", "value"), [(math.nan, 20.0), (700.0, "20"), (700.0, None)])
 def test_a_bad_sample_is_refused_and_costs_no_held_reading(time, value):
     cleaner = Cleaner()
-    for i, each in enumerate([*calm(20), 85.0]):
+    for i, each in enumerate([*calm(20), 60.0]):
         cleaner.push(10.0 * i, each)
 
     with pytest.raises((TypeError, ValueError), match="must be"):
         cleaner.push(time, value)
 
-    assert [r.raw for r in cleaner.flush()] == [85.0]
+    assert [r.raw for r in cleaner.flush()] == [60.0]

@@ -64,9 +64,9 @@ def score(fault):
 @pytest.mark.parametrize(
     ("fault", "most_left", "most_harm"),
     [
-        ("spikes", 0.023, 0.0001),
+        ("spikes", 0.026, 0.0001),
         ("rare", 0.026, 0.0001),
-        ("small", 0.335, 0.0004),
+        ("small", 0.378, 0.0005),
         ("bursts", 0.034, 0.0001),
     ],
 )

@@ -33,7 +33,7 @@ def test_only_the_spike_is_modified():
         [12.0, 12.1, 12.0],
         [85.0, -40.0],
         [85.0, 60.0],
-        [-127.0, 85.0, 0.0, 655.35],
+        [-127.0, 60.0, 0.0, 600.5],
         [85.0, 24.0, 85.0],
         [12.0, 12.0, 24.1, 12.0, 24.0, 40.0],
         [26.0],
@@ -64,8 +64,9 @@ def test_a_bad_first_value_does_not_blind_the_channel_for_long(first):
     assert changes([first, *calm(20, 30), 60.0, *calm(20, 9)]) == {31: approx(20.05, abs=0.06)}
 
 
-def test_a_real_step_does_not_excuse_a_spike_back_to_the_old_level():
-    assert list(changes([*calm(20), *calm(35, 30), 20.0, *calm(35, 9)])) == [90]
+@pytest.mark.parametrize(("lasted", "repaired"), [(30, []), (50, [110])])
+def test_a_return_to_the_old_level_is_no_error_until_the_new_one_has_lasted(lasted, repaired):
+    assert list(changes([*calm(20), *calm(35, lasted), 20.0, *calm(35, 9)])) == repaired
 
 
 def test_a_burst_on_a_ramp_is_put_back_on_the_ramp():
@@ -122,7 +123,7 @@ def test_good_readings_go_out_at_once_and_a_step_waits_only_to_be_borne_out():
 
 
 def test_a_glaring_spike_waits_for_one_reading():
-    assert waits([*calm(20), 85.0, *calm(20, 3)])[59:] == [0, 1, 0, 0, 0]
+    assert waits([*calm(20), 60.0, *calm(20, 3)])[59:] == [0, 1, 0, 0, 0]
 
 
 def test_errors_within_the_limits_are_found_by_their_improbability():
@@ -156,7 +157,7 @@ def test_the_unit_makes_no_difference(unit, offset):
 
 def test_a_repair_is_a_value_that_the_sensor_could_have_sent():
     values = [20 + i // 2 / 16 for i in range(60)]
-    values[41] = 85.0
+    values[41] = 60.0
 
     assert changes(values)[41] in (21.25, 21.3125)
     assert changes(values, resolution=0.5)[41] == 21.3125
@@ -165,7 +166,7 @@ def test_a_repair_is_a_value_that_the_sensor_could_have_sent():
 def test_a_repair_lies_on_the_line_at_its_own_time():
     times = [*range(0, 400, 10), 392, 400, 410]
     values = [round(t / 100 + 0.01 * (t == 380), 2) for t in times]
-    values[40] = 85.0
+    values[40] = 60.0
 
     assert changes(values, times=times) == {40: 3.92}
 
@@ -177,19 +178,21 @@ def test_lines_that_arrive_in_one_transfer_are_not_infinitely_fast():
     assert list(changes(values, times=[i // 4 + i % 4 * 1e-6 for i in range(400)])) == [301]
 
 
-@pytest.mark.parametrize(("first", "repaired"), [(16.0, {}), (25.0, {200: approx(16, abs=0.3)})])
-def test_after_an_outage_the_signal_may_be_elsewhere_but_a_stale_first_reading_is_not(
-    first, repaired
-):
+@pytest.mark.parametrize(("first", "flags"), [(16.0, ()), (25.0, ("unconfirmed",))])
+def test_what_came_before_an_outage_does_not_disprove_the_first_reading_after_it(first, flags):
     values = [*wave(200), first, *[round(value - 4, 2) for value in wave(9)]]
 
-    assert changes(values, times=[10 * i + 9000 * (i >= 200) for i in range(210)]) == repaired
+    readings = clean(values, times=[10 * i + 9000 * (i >= 200) for i in range(210)])
+
+    assert [r.value for r in readings] == values
+    assert readings[200].flags == flags
 
 
-def test_what_follows_an_outage_does_not_disprove_a_step_before_it():
+@pytest.mark.parametrize("silence_s", [40, 9000])
+def test_what_follows_a_silence_does_not_disprove_a_step_before_it(silence_s):
     values = [*calm(20), *calm(35, 3), *calm(20, 9)]
 
-    assert changes(values, times=[10 * i + 9000 * (i >= 63) for i in range(72)]) == {}
+    assert changes(values, times=[10 * i + silence_s * (i >= 63) for i in range(72)]) == {}
 
 
 def test_cached_repeats_do_not_bear_a_spike_out():
@@ -204,8 +207,8 @@ def test_a_suspect_released_on_silence_is_flagged_and_misleads_nothing():
     for i, value in enumerate(calm(20)):
         cleaner.push(10.0 * i, value)
 
-    assert cleaner.push(600.0, 85.0) + cleaner.tick(629.0) == []
-    assert [(r.value, r.flags) for r in cleaner.tick(630.0)] == [(85.0, ("unconfirmed",))]
+    assert cleaner.push(600.0, 60.0) + cleaner.tick(629.0) == []
+    assert [(r.value, r.flags) for r in cleaner.tick(630.0)] == [(60.0, ("unconfirmed",))]
     assert [(r.value, r.flags) for r in cleaner.push(640.0, 20.0)] == [(20.0, ())]
 
 
@@ -228,7 +231,7 @@ def test_under_a_stated_limit_a_spike_leaves_no_stump():
     assert changes(values, speed=0.18)[100] == approx((values[99] + values[101]) / 2, abs=0.006)
 
 
-def test_a_false_first_reading_after_a_restart_is_repaired():
+def test_a_false_first_reading_after_a_restart_is_withheld():
     before, after = open_channel(Settings()), open_channel(Settings())
     for i, value in enumerate(calm(19)):
         before.push(Sample(10.0 * i, value))
@@ -236,7 +239,7 @@ def test_a_false_first_reading_after_a_restart_is_repaired():
 
     out = [s for i, v in enumerate([85.0, 18.0, 18.1, 18.0]) for s in after.push(Sample(10 * i, v))]
 
-    assert [s.value for s in out] == [18.0, 18.0, 18.1, 18.0]
+    assert [s.value for s in out] == [None, 18.0, 18.1, 18.0]
 
 
 def test_a_heading_crosses_north_untouched():

@@ -1,84 +1,177 @@
-"""Energy and rain totals, which never fall except at a confirmed reset.
+"""Energy and rain totals, which never fall except at a reset.
 
-Whoever sums a counter's rises takes a false dip for a reset, and counts the whole total again.
+Whoever sums a counter's rises takes a false dip for a reset, and counts the whole total again. So
+a total that cannot be settled in time is replaced by the last good one: the next reading makes
+that good, and nothing takes back a false total. A new level is believed once the meter counts on
+from there. A repeat is no confirmation, since bridges resend cached totals for hours.
 """
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from edge_agent.repair.decision import Reason
-from edge_agent.repair.method import State
-from edge_agent.repair.ring import Ring
+from edge_agent.repair.cadence import is_gap
+from edge_agent.repair.decision import Reason, Strength
+from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.scalar.last_good import LastGood
-from edge_agent.repair.scalar.quantisation import decimals
-
-RISES = 32
-LARGE_RISE = 0.9  # A quantile, so that the catching up after one outage sets no precedent.
-# These four are in large rises.
-LEAP = 4  # A smaller rise passes at once.
-SETBACK = 100  # A meter that restarts may lose this much, if it is also under `SETBACK_SHARE`.
-PLAUSIBLE = 1000  # Up to here, a leap is more likely a kettle or a downpour than a misread digit.
-LIFETIME = 10_000  # A larger total is no daily one, so it has no business being 0.
-SETBACK_SHARE = 0.1
-PRECEDENT_FADING = 0.999  # A rise.
-# The run that bears out a plausible leap, a daily total's 0, and a lifetime total's 0. The last is
-# what a bridge repeats from its cache until the meter next reports.
-PLAUSIBLE_RUN, DAILY_RUN, LIFETIME_RUN = 3, 4, 60
+from edge_agent.repair.scalar import params
+from edge_agent.repair.scalar.codes import is_sentinel
+from edge_agent.repair.scalar.growth import Growth
+from edge_agent.repair.settings import Settings
 
 
-class Counter(LastGood):
-    look_ahead = 6  # A meter that is starting up may report nonsense for several readings.
+@dataclass(slots=True)
+class Claim:
+    """The totals in a row that were replaced for one reason, but not disproved."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._rises = Ring(RISES)
-        self._rise = 0.0
-        self._precedent = 0.0  # The largest plausible rise of late. The next kettle need not wait.
+    reason: Reason
+    since_s: float
+    is_restart: bool  # A meter that began again from 0 could have counted this far.
+    readings: int = 0
+    totals: list[float] = field(default_factory=list)  # The latest, each unlike the last.
 
-    def _large_rise(self, good: float) -> float:
-        """Until the counter has been seen to rise, its last digit."""
-        return self._rise or 10.0 ** -decimals(float(good))
 
-    def doubt(self, value: float, good: float) -> Reason | None:
-        if value < good:
+class Counter(Method[float]):
+    """A sample's `context` is the power in its message, if there is one."""
+
+    look_ahead = params.LOOK_AHEAD
+
+    def __init__(self, settings: Settings) -> None:
+        self._physics = settings.physics
+        self._is_named_daily = settings.is_daily
+        self._held: list[Sample[float]] = []
+        self._claim: Claim | None = None
+        self._former: float | None = (
+            None  # The total before a jump that it has not counted on from.
+        )
+        self._reset_s = math.nan
+        self._total: float | None = None
+        self._is_proven = False
+        self._resets = 0
+        self._growth = Growth(self._physics, {})
+
+    def push(self, sample: Sample[float], period_s: float) -> None:
+        while self._held and is_gap(sample.time_s - self._held[-1].time_s, period_s):
+            self.decide_oldest()
+        self._held.append(sample)
+        self._settle(hurry=False)
+
+    def decide_oldest(self) -> None:
+        self._settle(hurry=True)
+
+    def _settle(self, *, hurry: bool) -> None:
+        while self._held and self._decide(self._held[0], hurry):
+            self._held.pop(0).decided = True
+            hurry = False
+
+    def _decide(self, sample: Sample[float], hurry: bool) -> bool:
+        """False means to wait for another reading."""
+        value, total = sample.raw, self._total
+        self._growth.advance(sample.time_s, sample.context)
+        if (
+            total is None
+            or not (reason := self._objection(value, total))
+            or self._is_expected(sample, total)
+        ):
+            self._accept(sample)
+            return True
+        later = [each.raw for each in self._held[1:]]
+        if self._is_disproved(value, total, later):
+            self._replace(sample, total, reason)
+            return True
+        claim = self._claim
+        if claim is None or claim.reason != reason or value < claim.totals[-1]:
+            is_restart = 0 <= value <= min(self._growth.usual(total), total / 2)
+            claim = Claim(reason, sample.time_s, is_restart)
+        run = [value, *(each for each in later if self._objection(each, total) == reason)]
+        if self._is_borne_out(claim, run, total, sample.time_s):
+            self._accept(sample)
+        elif not hurry and claim.readings + len(later) < self.look_ahead:
+            sample.may_wait = not (value < total and self._may_be_daily(total))
+            return False
+        elif self._growth.is_plausible(value - total, total):
+            sample.doubt()
+            self._accept(sample)
+        else:
+            sample.flag("unconfirmed")
+            self._replace(sample, total, reason)
+            claim.totals = _changes([*claim.totals, value])[-params.COUNTS_ON :]
+            self._claim, claim.readings = claim, claim.readings + 1
+        return True
+
+    def _objection(self, value: float, total: float) -> Reason | None:
+        if value < total:
             return "decrease"
-        usual = max(LEAP * self._large_rise(good), 2 * self._precedent)
-        return "speed" if value - good > usual else None
+        return "speed" if value > total and value - total > self._growth.usual(total) else None
 
-    def is_false(self, value: float, good: float, later: Sequence[float]) -> bool:
-        if value > good:
-            return any(good <= each < (good + value) / 2 for each in later)
+    def _is_expected(self, sample: Sample[float], total: float) -> bool:
+        """It is the last total that was false, or a daily total's midnight has come."""
+        value, former, usual = sample.raw, self._former, self._growth.usual(total)
+        if (former is not None and 0 <= value - former <= usual) or not (self._is_proven or total):
+            return True
+        late_s = math.remainder(sample.time_s - self._reset_s, params.DAY_S)
+        is_a_day_on = sample.time_s - self._reset_s > params.DAY_S / 2
+        return (
+            is_a_day_on
+            and abs(late_s) < params.MIDNIGHT_S
+            and 0 <= value <= min(usual, total / 2)
+            and self._may_be_daily(total)
+        )
+
+    def _may_be_daily(self, total: float) -> bool:
+        return self._is_known_daily or total <= self._growth.in_time(params.DAILY_S)
+
+    @property
+    def _is_known_daily(self) -> bool:
+        return self._is_named_daily or self._resets > 1
+
+    def _is_disproved(self, value: float, total: float, later: Sequence[float]) -> bool:
+        if is_sentinel(value) and not self._growth.is_plausible(value - total, total):
+            return True
+        if value > total:
+            return any(total <= each < (total + value) / 2 for each in later)
         # The total stands still until the meter has made up a small setback.
-        setback = min(SETBACK_SHARE * abs(good), SETBACK * self._large_rise(good))
-        return good - value <= setback or any(each >= good for each in later)
+        large = self._growth.large_rise(total)
+        setback = min(params.SETBACK_SHARE * abs(total), params.SETBACK * large)
+        return total - value <= setback or any(each >= total for each in later)
 
-    def is_borne_out(self, run: Sequence[float], good: float) -> bool:
-        if self._is_plausible_rise(run[0] - good, good):
-            return len(run) >= PLAUSIBLE_RUN
-        if any(run):
-            return len(run) > self.look_ahead
-        return len(run) >= (LIFETIME_RUN if good > LIFETIME * self._large_rise(good) else DAILY_RUN)
+    def _is_borne_out(self, claim: Claim, run: list[float], total: float, time_s: float) -> bool:
+        growth, value, readings = self._growth, run[0], claim.readings + len(run)
+        if growth.is_plausible(value - total, total):
+            return readings >= params.PLAUSIBLE_RUN
+        if claim.is_restart and (value or self._is_known_daily):
+            # It has started again and already counted on, or it does so every day.
+            return readings >= (2 if value else params.DAILY_RUN)
+        totals = _changes([*claim.totals, *run])[-params.COUNTS_ON :]
+        counts_on = all(growth.is_plausible(b - a, a) for a, b in pairwise(totals))
+        is_old = time_s - claim.since_s > params.COUNTER_PATIENCE_S
+        return is_old or (counts_on and len(totals) == params.COUNTS_ON)
 
-    def is_plausible(self, run: Sequence[float], good: float) -> bool:
-        counts_on = len(run) > 2 and all(a < b for a, b in pairwise(run[-3:]))
-        return counts_on or self._is_plausible_rise(run[0] - good, good)
+    def _replace(self, sample: Sample[float], total: float, reason: Reason) -> None:
+        """One total alone is no better than the next, so it is not published in its place."""
+        if self._is_proven:
+            sample.repair(total, reason)
+        else:
+            sample.withhold(reason)
+        is_midnight = reason == "decrease" and self._may_be_daily(total)
+        sample.strength = (
+            Strength.CERTAIN if self._is_proven and not is_midnight else Strength.PROBABLE
+        )
 
-    def _is_plausible_rise(self, rise: float, good: float) -> bool:
-        return 0 < rise <= PLAUSIBLE * self._large_rise(good)
-
-    def accept(self, sample: Sample[float]) -> None:
-        good, self.good = self.good, sample.raw
-        if good is None or sample.raw == good:
+    def _accept(self, sample: Sample[float]) -> None:
+        value, total, self._total, self._claim = sample.raw, self._total, sample.raw, None
+        if total is None or value == total:
+            self._is_proven = total is not None and (self._is_proven or bool(value))
             return
-        if (rise := sample.raw - good) < 0:
+        is_jump = bool(self._objection(value, total))
+        if value < total and not (self._former is not None and self._former <= value):
             sample.flag("reset")
-            return
-        if self._is_plausible_rise(rise, good):
-            self._precedent = max(rise, PRECEDENT_FADING * self._precedent)
-        self._rises.append(rise)
-        self._rise = self._rises.recurring(LARGE_RISE)
+            self._resets, self._reset_s = self._resets + 1, sample.time_s
+        self._former = total if is_jump and self._former is None else None
+        self._is_proven = True
+        self._growth.learn(value - total, total)
 
     def repair_late(
         self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]
@@ -87,11 +180,19 @@ class Counter(LastGood):
         if low <= high and not low <= sample.raw <= high:
             sample.repair(low, "decrease" if sample.raw < low else "speed")
 
+    def accept_level(self) -> None:
+        self._total, self._claim, self._former = None, None, None
+
     def state(self) -> State:
         """With the total, because a power cut restarts the meter along with the agent."""
-        return {"total": self.good, "rises": list(self._rises), "precedent": self._precedent}
+        return {"total": self._total, "resets": self._resets, **self._growth.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.good = None if state["total"] is None else state["total"] + 0
-        self._rises, self._precedent = Ring(RISES, state["rises"]), float(state["precedent"])
-        self._rise = self._rises.recurring(LARGE_RISE)
+        self._total = None if state["total"] is None else state["total"] + 0
+        self._is_proven = self._total is not None
+        self._resets = int(state.get("resets", 0))
+        self._growth = Growth(self._physics, state)
+
+
+def _changes(totals: Sequence[float]) -> list[float]:
+    return [*totals[:1], *(b for a, b in pairwise(totals) if a != b)]

@@ -21,10 +21,10 @@ def decimals(value: float) -> int:
     return max(0, len(mantissa.partition(".")[2].rstrip("0")) - int(exponent or 0))
 
 
-def first_grain(value: float) -> float:
+def first_step(value: float) -> float:
     """A cautious guess at the resolution of a sensor, from one reading.
 
-    >>> first_grain(40), first_grain(19.1), first_grain(4.06), first_grain(4.0625)
+    >>> first_step(40), first_step(19.1), first_step(4.06), first_step(4.0625)
     (1.0, 0.1, 0.1, 0.0625)
     """
     digits = decimals(float(value))

@@ -1,48 +1,70 @@
-"""Power, light and setpoints: any step or pulse may be real, so only an absurd value is doubted."""
+"""Power, light and setpoints: any step or pulse may be real, so nothing waits.
+
+Only a code, an absurd value and a slipped decimal point in a mains voltage are turned away.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from edge_agent.repair.decision import Reason
-from edge_agent.repair.method import State
+from edge_agent.repair.decision import Reason, Strength
+from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.scalar.last_good import LastGood
-
-ABSURD = 1000  # Times the largest recent value.
-# A sensor that has only been idle says nothing about its full scale: a socket at 0.5 W may switch
-# 3 kW, and a dark room may see 100,000 lux.
-LEAST_SCALE = 200.0
-FADING = 0.999  # A reading, so that a wrong value that was once believed is forgotten.
+from edge_agent.repair.scalar import params
+from edge_agent.repair.scalar.codes import is_sentinel
+from edge_agent.repair.settings import Settings
 
 
-class Switching(LastGood):
-    look_ahead = 4
+class Switching(Method[float]):
+    def __init__(self, settings: Settings) -> None:
+        self._is_voltage = settings.quantity == "voltage"
+        self._peak: float | None = None  # The largest recent value that was believed.
+        self._refused: list[float] = []  # The latest values in a row, each unlike the last.
+        self._refusals = 0
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._scale = LEAST_SCALE
+    def push(self, sample: Sample[float], period_s: float) -> None:
+        size, peak, sample.decided = abs(sample.raw), self._peak, True
+        if peak is None or size > params.UNPRECEDENTED * peak:
+            reason = self._objection(sample.raw)
+            if reason and not self._outlives(sample.raw, reason):
+                sample.withhold(reason)
+                return
+            sample.strength = Strength.DOUBTFUL if peak else Strength.NONE
+        self._peak, self._refusals = max(size, params.PEAK_FADE * (peak or 0.0)), 0
 
-    def doubt(self, value: float, good: float) -> Reason | None:
-        return "unlikely" if abs(value) > ABSURD * self._scale else None
+    def _objection(self, value: float) -> Reason | None:
+        peak = self._peak
+        if is_sentinel(value):
+            return "invalid"
+        if peak is None:
+            return None
+        is_mains = self._is_voltage and params.MAINS_V[0] <= peak <= params.MAINS_V[1]
+        is_tenfold = is_mains and params.TENFOLD[0] < value / peak < params.TENFOLD[1]
+        is_absurd = abs(value) > params.ABSURD * max(peak, params.LEAST_SCALE)
+        return "unlikely" if is_tenfold or is_absurd else None
 
-    def is_false(self, value: float, good: float, later: Sequence[float]) -> bool:
-        return not all(self.doubt(each, good) for each in later)
-
-    def is_borne_out(self, run: Sequence[float], good: float) -> bool:
-        return len(run) > self.look_ahead
-
-    def accept(self, sample: Sample[float]) -> None:
-        self.good = sample.raw
-        self._scale = max(LEAST_SCALE, FADING * self._scale, abs(sample.raw))
+    def _outlives(self, value: float, reason: Reason) -> bool:
+        """A code is never believed, and so never widens the scale."""
+        before = self._refused if self._refusals else []
+        self._refusals += 1
+        self._refused = (
+            before if value in before[-1:] else [*before, value][-params.LIVE_READINGS :]
+        )
+        is_live = len(self._refused) == params.LIVE_READINGS
+        return reason != "invalid" and (is_live or self._refusals >= params.LONG_RUN)
 
     def repair_late(
         self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]
     ) -> None:
-        if reason := self.doubt(sample.raw, before[-1].value):
+        is_unprecedented = abs(sample.raw) > params.UNPRECEDENTED * (self._peak or 0.0)
+        if is_unprecedented and (reason := self._objection(sample.raw)):
             sample.repair(before[-1].value, reason)
 
+    def accept_level(self) -> None:
+        if self._refusals:
+            self._peak = abs(self._refused[-1])
+
     def state(self) -> State:
-        return {"scale": self._scale}
+        return {"scale": self._peak}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._scale = max(LEAST_SCALE, float(state["scale"]))
+        self._peak = None if state["scale"] is None else abs(float(state["scale"]))

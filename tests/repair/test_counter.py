@@ -1,4 +1,4 @@
-"""The `switching` and `counter` kinds."""
+"""The `counter` kind."""
 
 import json
 import random
@@ -15,29 +15,6 @@ from edge_agent.repair.settings import Settings
 
 def meter(start, count=40):
     return [round(start + 0.1 * i, 1) for i in range(count)]
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        [0.0, 1.0] * 30 + [2000.0, 0.0, 1.0],
-        [120.0, 121.0] * 30 + [0.0] * 3 + [119.0] * 9,
-        [0] * 60 + [110_000, 3, 0],
-        [300.0] * 9 + [-4500.0, 300.0],
-    ],
-    ids=["kettle", "off for a moment", "sunbeam", "export"],
-)
-def test_steps_and_pulses_pass_at_once(values):
-    assert waits(values, kind="switching") == [0] * len(values)
-    assert changes(values, kind="switching") == {}
-
-
-def test_an_absurd_value_is_replaced_by_the_last_good_one():
-    assert changes([21.0] * 9 + [361321898.0, 2.0**32, 16.0], kind="switching") == {9: 21, 10: 21}
-
-
-def test_a_huge_value_that_stays_is_believed():
-    assert changes([0] * 9 + [5_000_000] * 5 + [0, 4_000_000, 0], kind="switching") == {}
 
 
 @pytest.mark.parametrize(
@@ -61,9 +38,7 @@ def test_a_false_dip_or_leap_is_replaced_by_the_last_good_total(fault, reason):
     ]
 
 
-@pytest.mark.parametrize(
-    ("start", "after"), [(1500, meter(0)), (1500, [9.6] * 20), (8, [0.0] * 20), (8, meter(0))]
-)
+@pytest.mark.parametrize(("start", "after"), [(1500, meter(0)), (1500, [0.2] * 20), (8, meter(0))])
 def test_a_reset_passes_with_a_flag(start, after):
     readings = clean([*meter(start), *after], kind="counter")
 
@@ -84,8 +59,51 @@ def test_the_total_stands_still_until_a_restarted_meter_has_caught_up():
     assert repaired == dict.fromkeys(range(40, 50), 1503.9)
 
 
-def test_a_lifetime_total_that_stays_at_zero_is_believed_in_the_end():
-    assert list(changes([*meter(1500), *[0.0] * 99], kind="counter")) == list(range(40, 99))
+@pytest.mark.parametrize("false", [0.0, 9.6, 56_789.1])
+def test_a_cached_repeat_is_believed_only_after_a_day(false):
+    repaired = changes([*meter(1500), *[false] * 200], every=600, kind="counter")
+
+    assert repaired == dict.fromkeys(range(40, 185), 1503.9)
+
+
+def test_a_false_first_total_is_never_published_in_place_of_the_good_ones():
+    readings = clean([99_999.9, *meter(1500, 9)], kind="counter", max_delay=0)
+
+    assert [r.value for r in readings[1:]] == [None, None, *meter(1500, 9)[2:]]
+
+
+def test_the_return_from_a_leap_that_had_to_be_let_through_is_not_repaired():
+    values = [*meter(1500), 1530.0, *meter(1504, 9)]
+
+    readings = clean(values, kind="counter", max_delay=0)
+
+    assert [r.value for r in readings] == values
+    assert [(i, r.flags) for i, r in enumerate(readings) if r.flags] == [(40, ("unconfirmed",))]
+
+
+def test_a_meter_catches_up_at_once_after_an_outage():
+    values, times = [*meter(1500), *meter(4000)], [10 * i + 250_000 * (i >= 40) for i in range(80)]
+
+    readings = clean(values, times=times, kind="counter", max_delay=0)
+
+    assert [(r.value, r.flags) for r in readings] == [(value, ()) for value in values]
+
+
+def test_from_the_second_midnight_on_a_daily_reset_passes_at_once():
+    values = [round(0.01 * ((i + 100) % 288), 2) for i in range(1000)]
+
+    readings = clean(values, every=300, kind="counter", max_delay=0)
+
+    assert [i for i, r in enumerate(readings) if r.modified] == [188]
+    assert [i for i, r in enumerate(readings) if "reset" in r.flags] == [189, 476, 764]
+
+
+def test_a_daily_total_that_rests_at_zero_is_believed_once_it_is_known_to_be_daily():
+    day = [0.0] * 72 + [round(0.1 * i, 1) for i in range(72)]
+
+    repaired = changes((day * 5)[72:], every=600, kind="counter", max_delay=0)
+
+    assert repaired and max(repaired) < 3 * 144 + 72
 
 
 def test_an_absurd_leap_of_an_idle_meter_is_not_let_through_by_haste():
@@ -113,8 +131,8 @@ def test_a_total_does_not_fall_on_silence_but_a_slow_sensors_reset_is_believed_i
 
     out = [r for i, v in enumerate([*meter(1500), *meter(0, 9)]) for r in cleaner.push(i, v)]
 
-    assert [r.value for r in out[40:]] == [1503.9] * 2 + meter(0, 9)[2:]
-    assert [r.flags for r in out[41:44]] == [("unconfirmed",), ("unconfirmed", "reset"), ()]
+    assert [r.value for r in out[40:]] == [1503.9, *meter(0, 9)[1:]]
+    assert [r.flags for r in out[40:43]] == [("unconfirmed",), ("reset",), ()]
 
 
 def test_a_dip_in_the_first_reading_after_a_restart_is_repaired():

@@ -12,34 +12,21 @@ from typing import Any
 from edge_agent.repair.distribution import Histogram
 from edge_agent.repair.gain import GainSet
 from edge_agent.repair.method import State
+from edge_agent.repair.scalar import params
 
-# Surprises, in scales, fall in bins that widen by half an octave. The last holds all the rest.
+# Normalised innovations fall in bins that widen by half an octave. The last holds all the rest.
 BINS = 28
 EDGES = [2 ** (index / 2) - 1 for index in range(BINS + 1)]
 INNER_EDGES = EDGES[1:-1]
 WIDTHS = [high - low for low, high in pairwise(EDGES)]
-TAIL = 8  # The prior falls off as this power, like Student's t.
-PRIOR = [a - b for a, b in pairwise((1 + edge**2 / TAIL) ** (-TAIL / 2) for edge in EDGES)]
-PRIOR_READINGS = 100
-
-PRIOR_RATE = 0.002  # Errors a reading, on a sensor that has shown none.
-PRIOR_RATE_READINGS = 128
-RATE_MEMORY = 1000  # Readings.
-MOST_RATE = 0.1
-SUSPECT = 4.5  # The surprise that makes a reading wait, at the prior rate.
-WARINESS = 0.25  # It falls as this power of the rate: to 2 when one reading in 20 is wrong.
+_SURVIVAL = [(1 + edge**2 / params.TAIL) ** (-params.TAIL / 2) for edge in EDGES]
+PRIOR = [a - b for a, b in pairwise(_SURVIVAL)]
 OCTAVES = 64  # Of an error's size. Sizes further apart than that share a bin, and rarely meet.
 LEAST_ERROR = 1.0  # In scales. Added to the size, since a smaller error cannot be told.
-SIZE_FORGETTING = 0.02
-ANY_SIZE = 0.25  # The share of errors in any one octave, before any has been seen.
-PRIOR_ERRORS = 5
-NEW_SIZE = 0.15  # The chance that an error is unlike the earlier ones.
-# Of IG's threshold αρ. The gains here have already paid the prior odds of an error.
-THRESHOLD_SHARE = 0.25
 
 
 class SpeedChanges:
-    """The distribution of surprises: speed changes, less the momentum, over the volatility."""
+    """The distribution of normalised innovations, which are the model's speed changes."""
 
     __slots__ = ("_densities", "_histogram")
 
@@ -47,24 +34,24 @@ class SpeedChanges:
         self._histogram = Histogram(_counts(state, "surprises", BINS), forgetting)
         self._densities = [0.0] * BINS  # Each is worked out when it is first needed.
 
-    def learn(self, surprises: Iterable[float]) -> None:
-        self._histogram.add(*[bisect(INNER_EDGES, surprise) for surprise in surprises])
+    def learn(self, innovations: Iterable[float]) -> None:
+        self._histogram.add(*[bisect(INNER_EDGES, innovation) for innovation in innovations])
         self._densities = [0.0] * BINS
 
-    def density(self, surprise: float) -> float:
+    def density(self, innovation: float) -> float:
         """Interpolated between bins, or the steps of a quantised sensor would fall on cliffs."""
-        known, position = self._densities, 2.0 * math.log2(1.0 + surprise) - 0.5
+        known, position = self._densities, 2.0 * math.log2(1.0 + innovation) - 0.5
         if position <= 0.0:
             return known[0] or self._work_out(0)
         if position >= BINS - 1:
-            return (known[-1] or self._work_out(BINS - 1)) * (EDGES[-2] / surprise) ** 2
+            return (known[-1] or self._work_out(BINS - 1)) * (EDGES[-2] / innovation) ** 2
         index = int(position)
         low = known[index] or self._work_out(index)
         high = known[index + 1] or self._work_out(index + 1)
         return low * math.pow(high / low, position - index)
 
     def _work_out(self, index: int) -> float:
-        share = self._histogram.share(index, PRIOR[index], PRIOR_READINGS)
+        share = self._histogram.share(index, PRIOR[index], params.PRIOR_READINGS)
         self._densities[index] = density = share / WIDTHS[index]
         return density
 
@@ -79,35 +66,37 @@ class Errors:
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         self._found, self._readings = (abs(float(each)) for each in state.get("errors", (0, 0)))
-        self._sizes = Histogram(_counts(state, "sizes", OCTAVES), SIZE_FORGETTING)
+        self._sizes = Histogram(_counts(state, "sizes", OCTAVES), params.SIZE_FORGETTING)
         self._gains = GainSet(state.get("gains", ()))
         self.count(0)
 
     @property
     def threshold(self) -> float:
         """On a sensor whose errors are glaring, a small gain is more likely chance."""
-        return THRESHOLD_SHARE * self._gains.threshold
+        return params.THRESHOLD_SHARE * self._gains.threshold
 
     def count(self, readings: int) -> None:
-        fading = math.exp(-readings / RATE_MEMORY)
+        fading = math.exp(-readings / params.RATE_MEMORY)
         self._found *= fading
         self._readings = self._readings * fading + readings
-        found = self._found + PRIOR_RATE * PRIOR_RATE_READINGS
-        self.rate = min(MOST_RATE, found / (self._readings + PRIOR_RATE_READINGS))
-        self.suspect = SUSPECT * math.pow(PRIOR_RATE / self.rate, WARINESS)
+        found = self._found + params.PRIOR_RATE * params.PRIOR_RATE_READINGS
+        self.rate = min(params.MOST_RATE, found / (self._readings + params.PRIOR_RATE_READINGS))
+        self.suspect = params.SUSPECT * math.pow(params.PRIOR_RATE / self.rate, params.WARINESS)
 
-    def add(self, surprise: float, scale: float, gain: float | None) -> None:
+    def add(self, innovation: float, scale: float, gain: float | None) -> None:
         """Learn from a repair. One that Local made has no gain."""
         self._found += 1
-        self._sizes.add(_octave((surprise + LEAST_ERROR) * scale))
+        self._sizes.add(_octave((innovation + LEAST_ERROR) * scale))
         if gain:
             self._gains.add(gain)
         self.count(0)
 
-    def density(self, surprise: float, scale: float) -> float:
-        size = (surprise + LEAST_ERROR) * scale
-        alike = self._sizes.share(_octave(size), ANY_SIZE, PRIOR_ERRORS)
-        return self.rate * (NEW_SIZE * ANY_SIZE + (1 - NEW_SIZE) * alike) / size
+    def density(self, innovation: float, scale: float) -> float:
+        size = (innovation + LEAST_ERROR) * scale
+        alike = self._sizes.share(_octave(size), params.ANY_SIZE, params.PRIOR_ERRORS)
+        return (
+            self.rate * (params.NEW_SIZE * params.ANY_SIZE + (1 - params.NEW_SIZE) * alike) / size
+        )
 
     def state(self) -> State:
         return {

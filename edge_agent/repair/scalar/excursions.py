@@ -1,0 +1,307 @@
+"""Repairs short excursions among readings that are all possible.
+
+Invariants:
+- A reading that fits the past is decided at once. Only a suspect, and those behind it, are held.
+- Only an excursion is repaired: readings that jump out, and a later one that comes back.
+- A suspect that had to go out unsettled stays among the held, so that it misleads no later verdict.
+"""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from edge_agent.repair.cadence import GAP_PERIODS, silence_s
+from edge_agent.repair.circle import TURN, unwound
+from edge_agent.repair.constraints import Constraints, Interval, Point
+from edge_agent.repair.decision import Strength
+from edge_agent.repair.grid import shifted
+from edge_agent.repair.method import Method, State
+from edge_agent.repair.sample import Sample
+from edge_agent.repair.scalar import params
+from edge_agent.repair.scalar.likelihood import Errors, SpeedChanges
+from edge_agent.repair.scalar.model import FilterState, SignalModel
+from edge_agent.repair.scalar.pulses import Pulses
+from edge_agent.repair.scalar.quantisation import LATTICE_VALUES, snap
+from edge_agent.repair.scalar.sequential import KEEP, SequentialTest, Verdict
+from edge_agent.repair.scalar.vote import breach_of
+from edge_agent.repair.settings import Settings
+
+MOST_STEPS = 1e6  # A longer gap tells no less.
+
+
+class Excursions(Method[float]):
+    look_ahead = params.LOOK_AHEAD
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._stated = settings.constraints
+        self._period_s = 0.0
+        self._newest_s = self._kept_s = -math.inf
+        self._step = 0.0
+        self._state: FilterState | None = None
+        self._former: Point | None = None  # Where the signal was before its last jump.
+        self._levels: deque[float] = deque(maxlen=LATTICE_VALUES + 1)
+        self._speeds = [0.0]  # These three gather a block, to be learned from at its end.
+        self._moves: list[float] = []
+        self._innovations: list[float] = []
+        self._held: list[Point] = []  # Their times are steps.
+        self._samples: list[Sample[float]] = []
+        self._test: SequentialTest | None = None
+        self.restore({})
+
+    def push(self, sample: Sample[float], period_s: float) -> None:
+        elapsed_s = sample.time_s - self._newest_s
+        self._newest_s, self._period_s = sample.time_s, period_s
+        self._step += 1.0 if elapsed_s <= period_s else self._pause(elapsed_s)
+        state = self._state
+        if state is None:
+            self._state = self._model.begin(self._step, sample.raw)
+            self._levels.append(sample.raw)
+            self._kept_s, sample.decided = sample.time_s, True
+        elif self._held or not self._keep(state, self._step, sample, if_it_fits=True):
+            self._held.append(Point(self._step, self.unwind(sample.raw, state.value)))
+            self._samples.append(sample)
+            self._settle()
+
+    def decide_oldest(self) -> None:
+        oldest = next(sample for sample in self._samples if not sample.decided)
+        while not oldest.decided and (verdict := self._judge(final=True)) and verdict.run:
+            self._carry_out(verdict)
+            self._settle()
+        if not oldest.decided:
+            self._doubt(oldest)
+            oldest.decided = True
+
+    def unwind(self, value: float, near: float) -> float:
+        """A reading as a place on the line, where it can be compared with `near`."""
+        return value
+
+    def wind(self, value: float, neighbours: Sequence[float]) -> float:
+        """The reverse, written as its raw neighbours are."""
+        return value
+
+    def _pause(self, elapsed_s: float) -> float:
+        """Readings after a silence are not evidence about those before it. Returns the steps."""
+        steps = self._steps(elapsed_s)
+        if self._held and elapsed_s > silence_s(self._period_s) and not self._settings.max_delay:
+            while not all(sample.decided for sample in self._samples):
+                self.decide_oldest()
+        while self._held and steps > GAP_PERIODS:
+            self._carry_out(self._judge(final=True) or KEEP)
+        return steps
+
+    def _steps(self, elapsed_s: float) -> float:
+        if elapsed_s == math.inf:
+            return params.RESTART_PERIODS
+        return max(1, round(min(elapsed_s / self._period_s, MOST_STEPS))) if self._period_s else 1
+
+    def _keep(
+        self, state: FilterState, step: float, sample: Sample[float], if_it_fits: bool
+    ) -> bool:
+        """Accept the next reading as it is."""
+        value = self.unwind(sample.raw, state.value)
+        onward, move = self._model.update(state, step, value), abs(value - state.value)
+        innovation = onward.innovation
+        if step - state.step > GAP_PERIODS:  # A sensor that has just woken often lies.
+            innovation = self._model.update(state, state.step + GAP_PERIODS, value).innovation
+        if if_it_fits:
+            if innovation > self._errors.suspect and not self._is_flicker(move):
+                return False
+            if self._stated and self._breaks_stated(state, Point(step, value)):
+                return False
+            if move > params.DOUBTFUL * self._model.scale(state) and not self._is_flicker(move):
+                sample.strength = max(sample.strength, Strength.DOUBTFUL)
+        if move > self.usual_move > 0:
+            self._former = Point(step, value if self._is_former(value, state) else state.value)
+        self._state, self._kept_s, sample.decided = onward, sample.time_s, True
+        if move:
+            self._moves.append(move)
+            self._levels.append(sample.raw)
+        self._speeds.append(onward.speed)
+        self._innovations.append(onward.innovation)
+        if len(self._innovations) >= self._block:
+            self._learn(onward)
+        return True
+
+    def _is_flicker(self, move: float) -> bool:
+        return move <= params.FLICKER * (self._settings.resolution or self._model.typical_step)
+
+    def _is_former(self, value: float, state: FilterState) -> bool:
+        """Whether it is back where the signal was before a recent jump."""
+        former = self._former
+        if former is None or state.step - former.time_s > params.FORMER_READINGS:
+            return False
+        near = min(self.usual_move, params.SAME_LEVEL * abs(state.value - former.value))
+        return abs(value - former.value) < near
+
+    def _doubt(self, sample: Sample[float]) -> None:
+        assert self._state
+        sample.strength = max(sample.strength, Strength.DOUBTFUL)
+        offset = self.unwind(sample.raw, self._state.value) - self._state.value
+        if abs(offset) > max(self.usual_move, params.SMALL * self._model.scale(self._state)):
+            sample.doubt()
+
+    def _learn(self, state: FilterState) -> None:
+        self._model.learn(self._speeds, self._moves)
+        self._changes.learn(self._innovations)
+        self._errors.count(len(self._innovations))
+        self._pulses.count(len(self._innovations))
+        self._state = self._model.calm(state, self._speeds)
+        self._speeds, self._moves, self._innovations = self._speeds[-1:], [], []
+        self._block, self.usual_move = self._model.block, self._model.limits(self._state)[0]
+
+    def _settle(self) -> None:
+        held = self._held
+        while len(held) > 1 and (verdict := self._judge(final=len(held) > self.look_ahead)):
+            self._carry_out(verdict)
+
+    def _judge(self, *, final: bool) -> Verdict | None:
+        state, held = self._state, self._held
+        assert state
+        if self._is_former(held[0].value, state):
+            return KEEP
+        if self._model.is_warming_up:  # The readings ahead must tell how noisy the signal is.
+            if not final:
+                return None
+            state = self._model.widen(state, [value for _, value in held])
+            return self._open_test(state, held[0]).verdict(held, final=True)
+        self._test = self._test or self._open_test(state, held[0])
+        return self._test.verdict(held, final=final)
+
+    def _open_test(self, state: FilterState, suspect: Point) -> SequentialTest:
+        stated = self._stated_per_step()
+        return SequentialTest(state, suspect, stated, self._model, self._changes, self._errors)
+
+    def _carry_out(self, verdict: Verdict) -> None:
+        held, samples, state = self._held, self._samples, self._state
+        assert state
+        self._test, done, settled = None, verdict.run, verdict.run + 1
+        if verdict.run and self._may_be_real(state, verdict):
+            done = 0
+            for sample in samples[: verdict.run]:
+                if not sample.decided:
+                    self._doubt(sample)
+        elif verdict.run:
+            self._repair_run(state, verdict)
+        elif len(held) > 1 and not samples[0].decided and _falls_back(state.value, *held[:2]):
+            self._doubt(samples[0])
+        while done < len(held) and self._keep(
+            state, held[done].time_s, samples[done], done >= settled
+        ):
+            done, state = done + 1, self._state or state
+        del samples[:done]
+        held[:] = [Point(step, self.unwind(value, state.value)) for step, value in held[done:]]
+
+    def _may_be_real(self, state: FilterState, verdict: Verdict) -> bool:
+        if self._stated and self._breaks_stated(state, self._held[0]):
+            return False
+        if self._held[0].time_s - state.step > GAP_PERIODS:  # Where it came from is unknown.
+            return True
+        held = zip(self._samples, self._held[: verdict.run + 1])
+        points = [Point(self._kept_s, state.value), *(Point(s.time_s, p.value) for s, p in held)]
+        return self._pulses.may_be_real(points, verdict.gain is not None, self._errors.rate)
+
+    def _repair_run(self, state: FilterState, verdict: Verdict) -> None:
+        first = self._model.update(state, *self._held[0])
+        self._errors.add(first.innovation, first.scale, verdict.gain)
+        end_step, end = self._held[verdict.run].time_s, self._samples[verdict.run]
+        span_s = end.time_s - self._kept_s
+        for (step, _), sample in zip(self._held, self._samples[: verdict.run]):
+            if 0 < span_s < math.inf:
+                share = (sample.time_s - self._kept_s) / span_s
+            else:
+                share = (step - state.step) / (end_step - state.step)
+            if not sample.decided:
+                sample.repair(self._between(state.value, end.raw, share), verdict.reason)
+                sample.decided = True
+
+    def _between(self, start: float, end: float, share: float) -> float:
+        """The likeliest value, not the edge of what the limits allow, which would leave a stump."""
+        if start == end:
+            return end
+        estimate = start + share * (self.unwind(end, start) - start)
+        neighbours = [*self._levels, end]
+        snapped = snap(self.wind(estimate, neighbours), neighbours, self._settings.resolution)
+        return self.wind(snapped, neighbours)
+
+    def _stated_per_step(self) -> Constraints | None:
+        """The guard enforces stated limits exactly. Here they only point out suspects."""
+        stated, period_s = self._stated, self._period_s
+        if not (stated and period_s):
+            return None
+        return Constraints(
+            Interval(*[limit * period_s for limit in stated.speed]),
+            Interval(*[limit * period_s * period_s for limit in stated.acceleration]),
+        )
+
+    def _breaks_stated(self, state: FilterState, point: Point) -> bool:
+        limits = self._stated_per_step()
+        return bool(limits and breach_of(limits, state, point))
+
+    def repair_late(
+        self, sample: Sample[float], before: Sequence[Sample[float]], after: Sequence[Sample[float]]
+    ) -> None:
+        start, step, held = before[-1], 0.0, []
+        for earlier, each in zip((start, sample, *after), (sample, *after)):
+            step += self._steps(each.time_s - earlier.time_s)
+            held.append(Point(step, self.unwind(each.value, start.value)))
+        if self._state is None or self._is_flicker(abs(held[0].value - start.value)):
+            return
+        state = FilterState(0.0, start.value, 0.0, self._state.volatility)
+        verdict = self._open_test(state, held[0]).verdict(held, final=True)
+        if verdict and verdict.run:
+            run = zip((sample, *after), held[: verdict.run + 1])
+            points = [Point(start.time_s, start.value), *(Point(s.time_s, p.value) for s, p in run)]
+            if not self._pulses.may_be_real(points, verdict.gain is not None, self._errors.rate):
+                end = after[verdict.run - 1]
+                share = (sample.time_s - start.time_s) / (end.time_s - start.time_s)
+                sample.repair(self._between(start.value, end.value, share), verdict.reason)
+
+    def describe(self) -> dict[str, float]:
+        if not (self._state and self._period_s):
+            return {}
+        (speed, acceleration), period_s = self._model.limits(self._state), self._period_s
+        return {"speed": speed / period_s, "acceleration": acceleration / period_s / period_s}
+
+    def state(self) -> State:
+        """With the last value, because many a probe's first reading after a power cut is false."""
+        if self._state is None:
+            return {}
+        learned = {"value": self._state.value, "volatility": self._state.volatility}
+        for part in (self._model, self._changes, self._errors, self._pulses):
+            learned |= part.state()
+        return learned
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._model = SignalModel(state)
+        self._changes = SpeedChanges(self._settings.forgetting, state)
+        self._errors = Errors(state)
+        self._pulses = Pulses(self._settings.physics, state)
+        self._block = self._model.block
+        self.usual_move = 0.0
+        """The learned speed limit, per step."""
+        if state:
+            self._state = FilterState(
+                0.0, float(state["value"]), 0.0, abs(float(state["volatility"]))
+            )
+            self.usual_move = self._model.limits(self._state)[0]
+
+
+def _falls_back(level: float, suspect: Point, after: Point) -> bool:
+    """Then the next reading has not borne the suspect out."""
+    jump = suspect.value - level
+    return jump * (suspect.value - after.value) > params.SAME_LEVEL * jump * jump
+
+
+class Angle(Excursions):
+    """Headings and wind directions, for which any move is possible and 0 is north."""
+
+    def unwind(self, value: float, near: float) -> float:
+        return unwound(value, near)
+
+    def wind(self, value: float, neighbours: Sequence[float]) -> float:
+        """From 0 to 360, unless the sensor counts from -180 to 180."""
+        lowest = -TURN // 2 if min(neighbours) < 0 else 0
+        turns = (value - lowest) // TURN
+        return shifted(value, -TURN * turns) if turns else value

@@ -1,0 +1,215 @@
+"""Turns away what a smooth signal cannot have done, at once, for as long as the fault lasts.
+
+This is the past's veto in the Local method, under a speed limit that is physical and so may be
+enforced. Only a believed reading moves the trusted level, so no fault can displace it.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from edge_agent.repair.constraints import Point
+from edge_agent.repair.decision import Reason
+from edge_agent.repair.method import State
+from edge_agent.repair.physics import Physics
+from edge_agent.repair.scalar import params
+from edge_agent.repair.scalar.codes import EVERYDAY, POWER_ON, is_sentinel
+from edge_agent.repair.settings import Settings
+
+
+@dataclass(slots=True)
+class Fault:
+    """A run of impossible readings."""
+
+    since_s: float
+    last: Point
+    is_certain: bool  # It began at a code or out of range, and has only walked from there.
+    readings: int = 1
+    live_moves: int = 0  # Possible moves in a row. A repeat is none, however late it comes.
+
+
+@dataclass(slots=True)
+class Shift:
+    """The signal got somewhere impossibly, and lives on there."""
+
+    home: float
+    level: float
+    since_s: float | None = None  # The clock of an earlier run means nothing.
+    readings: int = 0
+
+
+class Trust:
+    def __init__(self, settings: Settings, state: Mapping[str, Any]) -> None:
+        self._physics = settings.physics or Physics()
+        self._is_known = settings.physics is not None
+        self._may_wake_false = not settings.quantity or settings.quantity.endswith("temperature")
+        self._level, self._time_s = float(state.get("value", math.nan)), -math.inf
+        self._support = params.WARM_UP if state else 0  # Readings since the level last jumped.
+        self._is_proven = bool(state)
+        self._former: Point | None = None  # The level before that jump.
+        self._recent_move = 0.0
+        self._real_jump = float(state.get("real_jump", 0))  # An impossible one that proved real.
+        self._false_levels = [float(each) for each in state.get("false_levels", ())]
+        self._code = state.get("code")  # The last sentinel. Now the signal cannot walk there.
+        self._fault: Fault | None = None
+        self.shift = Shift(float(state["home"]), self._level) if "home" in state else None
+
+    def judge(self, time_s: float, value: float, usual_move: float) -> Reason | None:
+        """Why the next reading is impossible, if it is. A move up to `usual_move` never is."""
+        move = abs(value - self._level)
+        is_abrupt = not move <= usual_move or value == self._code
+        if is_abrupt or self._fault:
+            reason = self._objection(time_s, value, usual_move) if is_abrupt else None
+            if reason and not self._outlives(Point(time_s, value), reason, usual_move):
+                return reason
+            self._leave_fault(value, is_shift=bool(reason))
+            move = 0.0 if reason or math.isnan(move) else move
+        if self.shift and self._comes_home(self.shift, time_s, value, is_abrupt):
+            self._former, move = None, 0.0  # The way back says nothing about what is possible.
+        elif is_abrupt:
+            if self._support >= params.PROVEN:
+                self._former = Point(self._time_s, self._level)
+            self._support = 0
+        faded = params.WIDENING_FADE * self._recent_move
+        self._recent_move = move if move > faded else faded
+        self._level, self._time_s = value, time_s
+        self._support += 1
+        return None
+
+    def refused(self, time_s: float, value: float) -> None:
+        """Take note of a reading that was out of range, or a stated code."""
+        if self._fault and self._fault.is_certain:
+            self._fault.last = Point(time_s, value)
+        else:
+            self._fault = Fault(time_s, Point(time_s, value), is_certain=True)
+
+    def _objection(self, time_s: float, value: float, usual_move: float) -> Reason | None:
+        level, fault = self._level, self._fault
+        self._is_proven |= self._support >= (params.PROVEN if self._is_known else params.WARM_UP)
+        if self._is_proven and not self._recent_move and self._is_code(level, value, usual_move):
+            self._is_proven = self._is_code(value, level, usual_move)  # False from the start.
+        if not self._is_proven or (self.shift and _is_near(value, self.shift.home, level)):
+            return None
+        is_seen = (
+            abs(value - level) <= params.WIDENING * self._recent_move and value not in EVERYDAY
+        )
+        if value == self._code or (self._is_code(value, level, usual_move) and not is_seen):
+            return "invalid"
+        if self._is_back(time_s, value):
+            return None
+        goes_on = (
+            fault
+            and fault.last.value not in EVERYDAY
+            and _is_near(value, fault.last.value, level, 0.5)
+        )
+        if goes_on or self._is_false_level(value):
+            return "speed"
+        start = Point(self._time_s, level)
+        if fault and fault.is_certain:  # A sensor that was just broken is not excused a surge.
+            is_possible = self._physics._replace(pulses="never").allows(
+                level, value, time_s - start.time_s
+            )
+            return None if is_possible else "speed"
+        return None if self._allows(start, time_s, value) else "speed"
+
+    def _is_code(self, value: float, level: float, usual_move: float) -> bool:
+        """Of an unknown quantity, an abrupt 0 may well be true."""
+        if value in POWER_ON:
+            return self._may_wake_false and (self._is_known or abs(value - level) > 10 * usual_move)
+        is_zero = value in (0, -1) or (
+            self._physics.relative and abs(value) < params.NEARLY_ZERO * level
+        )
+        return (is_zero and self._is_known) or is_sentinel(value)
+
+    def _is_back(self, time_s: float, value: float) -> bool:
+        """Whether it returns from a recent jump, which may itself have been the error."""
+        former = self._former
+        if former is None or self._support > params.FORMER_READINGS:
+            return False
+        is_nearer = abs(value - former.value) < abs(value - self._level)
+        return is_nearer and self._allows(former, time_s, value)
+
+    def _is_false_level(self, value: float) -> bool:
+        return any(_is_near(value, each, self._level) for each in self._false_levels)
+
+    def _allows(self, start: Point, time_s: float, value: float) -> bool:
+        is_seen = abs(value - start.value) <= params.WIDENING * max(
+            self._recent_move, self._real_jump
+        )
+        return is_seen or self._physics.allows(start.value, value, time_s - start.time_s)
+
+    def _outlives(self, point: Point, reason: Reason, usual_move: float) -> bool:
+        """Add an impossible reading to the fault. True once that must be believed after all."""
+        fault, (time_s, value), is_code = self._fault, point, reason == "invalid"
+        if is_sentinel(value):
+            self._code = value
+        walked = fault is not None and (
+            abs(value - fault.last.value) <= usual_move or self._allows(fault.last, time_s, value)
+        )
+        if fault is None or (
+            fault.is_certain != is_code and (not walked or fault.last.value in EVERYDAY)
+        ):
+            self._fault = Fault(time_s, point, is_code)
+            return False
+        if value != fault.last.value:
+            fault.live_moves = fault.live_moves + 1 if walked else 0
+        fault.last, fault.readings = point, fault.readings + 1
+        lasted_s, is_long = time_s - fault.since_s, fault.readings >= params.LONG_RUN
+        if is_code:
+            could_be = self._physics.allows(self._level, value, params.HOUR_S)
+            return could_be and not is_sentinel(value) and lasted_s > params.CODE_PATIENCE_S
+        if fault.is_certain or fault.live_moves < params.LIVE_MOVES:
+            return is_long and lasted_s > (
+                params.CODE_PATIENCE_S if fault.is_certain else params.PATIENCE_S
+            )
+        return is_long or (
+            fault.readings >= params.LIVE_READINGS and not self._is_false_level(value)
+        )
+
+    def _leave_fault(self, value: float, *, is_shift: bool) -> None:
+        fault, self._fault, level = self._fault, None, self._level
+        if is_shift:
+            self._false_levels = [f for f in self._false_levels if not _is_near(value, f, level)]
+            self.shift = self.shift or Shift(level, value)
+        elif fault and not fault.is_certain and _is_near(value, level, fault.last.value):
+            self._remember_false(fault.last.value, value)
+
+    def _remember_false(self, level: float, home: float) -> None:
+        """The signal reached this level impossibly, and has left it as abruptly."""
+        if not any(_is_near(level, each, home) for each in self._false_levels):
+            self._false_levels = [*self._false_levels, level][-params.FALSE_LEVELS :]
+
+    def _comes_home(self, shift: Shift, time_s: float, value: float, is_abrupt: bool) -> bool:
+        shift.readings += 1
+        shift.since_s = time_s if shift.since_s is None else shift.since_s
+        if _is_near(value, shift.home, shift.level):
+            self.shift = None
+            walked = not is_abrupt or _is_near(self._level, shift.home, shift.level, 0.5)
+            if walked and shift.readings >= params.LONG_RUN:
+                self._real_jump = abs(shift.level - shift.home)
+            elif not walked and shift.readings < params.LONG_RUN:
+                self._remember_false(self._level, value)
+            return True
+        if time_s - shift.since_s > params.SHIFT_S:
+            self.shift = None
+        return False
+
+    def accept(self) -> None:
+        if self._fault and math.isfinite(self._fault.last.value):
+            self._time_s, self._level = self._fault.last
+        self._fault = self.shift = self._code = self._former = None
+        self._false_levels, self._recent_move = [], math.ulp(0)
+
+    def state(self) -> State:
+        learned = {
+            "false_levels": self._false_levels,
+            "real_jump": self._real_jump,
+            "code": self._code,
+        }
+        return {**learned, "home": self.shift.home} if self.shift else learned
+
+
+def _is_near(value: float, level: float, other: float, share: float = params.SAME_LEVEL) -> bool:
+    """Whether the value is at `level`, as far as can be told from as far away as `other`."""
+    return abs(value - level) <= share * abs(other - level)
