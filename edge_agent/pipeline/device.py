@@ -12,6 +12,7 @@ from operator import attrgetter
 from edge_agent.formats.objects import leaves
 from edge_agent.formats.record import Record
 from edge_agent.formats.result import Result
+from edge_agent.pipeline.companions import Companions
 from edge_agent.pipeline.events import Events
 from edge_agent.pipeline.fields import Entry, Field, FieldOpener, FieldSet
 from edge_agent.pipeline.pending import Pending
@@ -33,6 +34,7 @@ class Device:
         self._max_hold_s = math.inf if max_hold_s is None else max_hold_s
         self._timebase = Timebase(name)
         self._events = Events()
+        self._companions = Companions()
         self._waiting: list[Pending] = []
         self._tickets = 0
         self._open: dict[int, tuple[Pending, int]] = {}  # Where each ticket's decision belongs.
@@ -63,7 +65,7 @@ class Device:
             if each.channel:
                 self._gather(each.channel.push(sample))
         if not self._waiting and pending.is_decided:
-            return [*out, pending.commit()]
+            return [*out, pending.commit(self._companions)]
         insort(self._waiting, pending, key=attrgetter("placed.repair_s"))
         self.held_bytes += len(record.arrival.payload)
         if pending.is_event and not events_wait:
@@ -116,7 +118,7 @@ class Device:
         for each, _, _, sample in pending.entries:
             if each.channel:
                 self._gather([each.channel.screen(sample)])
-        return [*earlier, pending.commit()]
+        return [*earlier, pending.commit(self._companions)]
 
     def _read(self, record: Record, placed: Placed, flag: Flag | None) -> Pending:
         found, flags = leaves(record.body), (*record.flags, flag) if flag else record.flags
@@ -180,7 +182,8 @@ class Device:
         for pending in self._waiting:
             if not pending.is_decided:
                 break
-            out.append(pending.commit(self._now_s - pending.arrived_s if self._is_live else 0.0))
+            held_s = self._now_s - pending.arrived_s if self._is_live else 0.0
+            out.append(pending.commit(self._companions, held_s))
             self.held_bytes -= len(pending.record.arrival.payload)
         del self._waiting[: len(out)]
         return out

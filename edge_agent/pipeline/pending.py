@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from edge_agent.formats.record import Record
 from edge_agent.formats.result import Cell, Result
+from edge_agent.pipeline.companions import Companions
 from edge_agent.pipeline.fields import Entry
 from edge_agent.pipeline.timebase import Placed
 from edge_agent.repair.decision import Decision, Flag, Strength
@@ -24,7 +25,7 @@ class Pending:
     def is_decided(self) -> bool:
         return len(self.decisions) == len(self.entries)
 
-    def commit(self, held_s: float = 0.0) -> Result:
+    def commit(self, companions: Companions, held_s: float = 0.0) -> Result:
         placed, flags, cells = self.placed, self.flags, []
         for at, (each, holder, keys, _) in enumerate(self.entries):
             decision = self.decisions[at]
@@ -33,6 +34,7 @@ class Pending:
             if decision.flags:
                 flags = tuple(dict.fromkeys(flags + decision.flags))
             cells.append(Cell(each.spec, holder, keys, decision))
+        cells = companions.review(cells)
         time_s, by_arrival = placed.published_s, placed.by_arrival
         return Result(self.record, time_s, tuple(cells), flags, by_arrival, self.is_event, held_s)
 

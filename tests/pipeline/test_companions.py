@@ -1,0 +1,46 @@
+"""The speed, course and altitude that come with a position."""
+
+import cmath
+import math
+
+from flow import Flow, bodies, repairs
+from repair.journeys import HOME, travel
+
+
+def fix(point, **more):
+    lat, lon = HOME.position(point)
+    return {"lat": lat, "lon": lon, **more}
+
+
+def drive():
+    return [fix(15 * i, speed=15.0, course=90, alt=500.0, battery=80) for i in range(80)]
+
+
+def test_a_false_fix_takes_its_speed_course_and_altitude_with_it():
+    sent = drive()
+    sent[60] = fix(4000j, speed=300.0, course=350, alt=9000.0, battery=80)
+
+    messages = Flow().all(*({"gps": each} for each in sent), topic="van", every=1)
+
+    assert {i: sorted(names) for i, names in repairs(messages).items()} == {
+        60: ["gps.alt", "gps.course", "gps.position", "gps.speed"]
+    }
+    assert [messages[60]["gps"][key] for key in ("course", "battery")] == [None, 80]
+    assert messages[60]["qc"]["repairs"]["gps.course"] == {"raw": 350, "reason": "false_fix"}
+
+
+def test_those_that_agree_with_the_last_good_fix_stay():
+    sent = drive()
+    sent[60] = fix(4000j, speed=15.5, course=92, alt=501.0, battery=80)
+
+    messages = Flow().all(*sent, topic="van", every=1)
+
+    assert {i: list(names) for i, names in repairs(messages).items()} == {60: ["position"]}
+
+
+def test_a_bearing_that_swings_at_a_hairpin_is_left_alone():
+    bearings = [90 + i % 2 for i in range(80)] + [180, 265, 185] + [90 + i % 2 for i in range(30)]
+    points = travel([cmath.rect(4, math.radians(90 - bearing)) for bearing in bearings])
+    sent = [fix(point, bearing=bearing) for point, bearing in zip(points, bearings)]
+
+    assert bodies(Flow().all(*sent, topic="van", every=1)) == sent
