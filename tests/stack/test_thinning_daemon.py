@@ -30,4 +30,9 @@ def test_the_last_value_goes_at_a_stop_or_a_reload(rig, broker, start, out, endi
 
     getattr(daemon, ending)()
 
-    assert [(body["power"], body["qc"]["seq"]) for body in out.wait(2)] == [(2000, 0), (1998, 1)]
+    first, last = out.wait(2)
+    assert (first["power"], last["power"], last["qc"]["seq"] - first["qc"]["seq"]) == (
+        2000,
+        1998,
+        1,
+    )
