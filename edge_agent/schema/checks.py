@@ -3,6 +3,7 @@
 import math
 
 from edge_agent.repair.constraints import ANYTHING
+from edge_agent.repair.scalar.codes import EVERYDAY, is_sentinel
 from edge_agent.repair.validation import is_number
 from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.spec import FieldSpec, is_declared_total
@@ -183,9 +184,4 @@ _AWAITING = {"degrees": InDegrees, "measurement": MovesLikeAMeasurement, "total"
 
 
 def is_code(value: float) -> bool:
-    """Zero, -1, all nines, or the limit of 16 or 32 bits, wherever the decimal point stands."""
-    digits = f"{abs(value):.10g}".replace(".", "").strip("0")
-    limits = ("32767", "32768", "65535", "2147483647", "2147483648", "4294967295")
-    return (
-        value in (0, -1, 85, 185) or digits in limits or (len(digits) > 2 and set(digits) == {"9"})
-    )
+    return value in EVERYDAY or is_sentinel(value)

@@ -8,7 +8,10 @@ from edge_agent.schema.spec import Sighting
 # By the field's path. A wrong unit would be converted and kept in Home Assistant's statistics, so
 # these are only those that never vary. Zigbee2MQTT's `voltage` may be in V or in mV.
 # fmt: off
-_FIX = {"speed": "m/s", "alt": "m"}
+_FIX = {
+    "speed": "m/s", "alt": "m", "depth": "m", "wind_speed": "m/s", "wind_angle": "°",
+    "heading": "°", "water_temperature": "°C",
+}
 _ZIGBEE2MQTT = {
     "temperature": "°C", "local_temperature": "°C", "device_temperature": "°C", "pressure": "hPa",
     "soil_moisture": "%", "co2": "ppm", "illuminance_lux": "lx", "pm25": "µg/m³", "pm10": "µg/m³",
