@@ -15,6 +15,11 @@ from edge_agent.logs import start_logging
 COMMANDS = {
     "run": "repair live readings and publish them",
     "check": "validate a config and say what it would do",
+    "status": "list the running daemon's fields and their health, the worst first",
+    "repairs": "list the running daemon's latest repairs",
+    "accept": "make the running daemon believe the level at which a field reads",
+    "forget": "make the running daemon learn a field afresh",
+    "reload": "make the running daemon read its config again",
     "demo": "run the daemon on a simulated faulty sensor and GPS",
     "clean": "repair a recording",
     "report": "show the repairs of a recording as a web page",

@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from edge_agent.formats.result import Result
 from edge_agent.pipeline.silence import Rhythm
-from edge_agent.repair.decision import Decision
-from edge_agent.schema.spec import FieldKey
+from edge_agent.repair.decision import Decision, Reason
+from edge_agent.schema.spec import FieldKey, FieldSpec
 
 Health = Literal["failing", "silent", "stuck", "shifted", "erratic", "ok"]
 WORST_FIRST: tuple[Health, ...] = get_args(Health)
@@ -68,6 +68,9 @@ class FieldHealth:
     last_s: float = 0.0
     raw: Any = None
     value: Any = None
+    reason: Reason | None = None
+    input: str = ""
+    spec: FieldSpec | None = None  # Unknown until it is heard.
     rhythm: Rhythm = field(default_factory=Rhythm)
     _symptom: Symptom | None = None  # Of the present run of readings. Good ones have none.
     _run: int = 0
@@ -82,6 +85,7 @@ class FieldHealth:
     def observe(self, decision: Decision, time_s: float) -> None:
         has_moved = decision.raw != self.raw
         self.raw, self.value, self.last_s = decision.raw, decision.value, time_s
+        self.reason = decision.reason
         self.readings += 1
         self.error_rate *= 1 - 1 / RATE_READINGS
         if self.health == "ok" and not (decision.reason or decision.flags or self._symptom):
@@ -103,6 +107,9 @@ class FieldHealth:
         if (health := self._diagnose(lasted_s)) != self.health:
             self.health, self.since_s = health, time_s - (lasted_s if symptom else 0)
 
+    def acquit(self) -> None:
+        self.health, self.since_s, self.error_rate, self._symptom = "ok", self.last_s, 0.0, None
+
     def _diagnose(self, lasted_s: float) -> Health:
         if symptom := self._symptom:
             is_lasting = self._run >= symptom.readings and lasted_s >= symptom.seconds
@@ -122,6 +129,12 @@ def _symptom(decision: Decision) -> Symptom | None:
     return WITHHELD if decision.reason not in ("no_fix", "poor_fix") else NO_FIX
 
 
+def shown_time_s(result: Result) -> float:
+    """When it arrived, if that is known, since a device's own clock may say anything."""
+    clock = result.record.arrival.clock
+    return clock.wall_s if clock else result.time_s
+
+
 class Monitor:
     """`now_s` is the caller's clock, by which silence is measured. Any that never jumps will do."""
 
@@ -134,15 +147,14 @@ class Monitor:
         if "stale" in result.flags:
             return changes
         record = result.record
-        topic, clock = record.topic, record.arrival.clock
-        time_s = clock.wall_s if clock else result.time_s
+        topic, source, time_s = record.topic, record.arrival.dialect.name, shown_time_s(result)
         for cell in result.cells:
             key = topic, record.device, cell.spec.name
             if (each := self.fields.get(key)) is None:
                 if not cell.spec.is_repaired:
                     continue
                 each = self._open(key, time_s)
-            before = each.health
+            before, each.spec, each.input = each.health, cell.spec, source
             each.rhythm.hear(now_s)
             each.observe(cell.decision, time_s)
             if each.health != before:
@@ -158,6 +170,13 @@ class Monitor:
                 changes.append(Change(key, "silent", each.health))
                 each.health, each.since_s = "silent", each.last_s
         return changes
+
+    def accept(self, key: FieldKey) -> list[Change]:
+        """The user vouches for a field, so nothing so far counts against it."""
+        each = self.fields[key]
+        before = each.health
+        each.acquit()
+        return [Change(key, "ok", before)] * (before != "ok")
 
     def sick(self) -> Iterator[tuple[FieldKey, FieldHealth]]:
         """The worst first."""

@@ -35,6 +35,10 @@ class Rhythm:
         else:  # A night is learned at once. A month with a flat battery is not.
             self.longest_s = min(pause_s, max(DAY_S, 2 * self.longest_s))
 
+    def excuse(self, deaf_s: float, now_s: float) -> None:
+        """Nobody was listening for this long."""
+        self.heard_s = min(now_s, self.heard_s + deaf_s)
+
     def is_overdue(self, now_s: float, *, is_idle: bool) -> bool:
         """`is_idle`: its device last read 0, as an inverter does before it sleeps."""
         quiet_s = now_s - self.heard_s

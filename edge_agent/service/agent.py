@@ -2,9 +2,11 @@
 
 import logging
 import math
+import os
 import secrets
 import signal
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from edge_agent import capture
@@ -16,14 +18,17 @@ from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters, Pipeline
 from edge_agent.pipeline.thinning import Thinner
 from edge_agent.schema.spec import FieldKey
+from edge_agent.service import answers
+from edge_agent.service.control import Control
 from edge_agent.service.identity import named_identity
 from edge_agent.service.recorder import Recorder
 from edge_agent.service.sequence import Sequence
 from edge_agent.service.sources import inputs_of, message_test, open_source
 from edge_agent.service.state import StateDirectory, default_directory
-from edge_agent.service.status import BackOffTimer, status_line, status_of
+from edge_agent.service.status import BackOffTimer, health_topic, status_line, status_of
 from edge_agent.service.systemd import Notifier
 from edge_agent.service.uplink import DRAIN_S, MIB, BrokerOutput, StandardOutput
+from edge_agent.service.watch import Watch
 from edge_agent.transports import clock
 from edge_agent.transports.endpoints import Input
 from edge_agent.transports.poller import Poller
@@ -54,6 +59,7 @@ class Agent:
             self._identity = named_identity(self._state.identity, config.name, self._state.path)
         self._recorder = _open_recorder(config)
         self._sequence = Sequence(folder)
+        self._watch = Watch(folder, config.max_channels, clock.steady())
         self._output: BrokerOutput | StandardOutput = StandardOutput()
         if folder and config.output.broker:
             self._output = BrokerOutput(
@@ -68,17 +74,21 @@ class Agent:
         self._sources: dict[Input, Source] = {}
         self._start_pipeline(self._state.load_learned() if self._state else [])
         self._apply(config)
+        # A service can be asked even if it keeps nothing.
+        folder = folder or (default_directory() if os.environ.get("STATE_DIRECTORY") else None)
+        self._control = Control(folder, self._poller.wake) if folder else None
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT, or until every input has ended."""
         log.info("publishing to %s%s", self._config.output, ", observing" * self._config.observe)
-        self._report()
+        self._report_health()
         self._notifier.send("READY=1")
         try:
             while self._stop_by_s == math.inf and not self._is_finished():
                 if self._must_reload:
                     self._must_reload = False
-                    self._reload()
+                    with suppress(Failure):  # It is in the log.
+                        self._reload()
                 self._poller.wait(self._deadline_s())
                 self._step()
         finally:
@@ -103,6 +113,7 @@ class Agent:
             self._notifier.deadline_s,
             self._status_timer.deadline_s,
             self._save_timer.deadline_s,
+            self._watch.deadline_s,
             self._recorder.deadline_s if self._recorder else math.inf,
             self._thinner.deadline_s if self._thinner else math.inf,
         )
@@ -132,7 +143,14 @@ class Agent:
             self._emit(self._pipeline.tick(now_s))
         if self._thinner:
             self._send(self._thinner.tick(now_s))
-        if self._status_timer.is_due(now_s):
+        if self._control:
+            self._control.service(self._answer)
+        if now_s >= self._watch.round_s:
+            self._watch.make_round(now_s, self._pipeline, self._sources)
+        if now_s >= self._watch.news_s:
+            self._report_health()
+            self._save_timer.touch(now_s)
+        elif self._status_timer.is_due(now_s):
             self._report()
         elif self._status_timer.deadline_s == math.inf and self._status != self._status_now():
             self._status_timer.touch(now_s)
@@ -142,10 +160,35 @@ class Agent:
         if self._recorder:
             self._recorder.service(now_s)
         self._notifier.service(now_s)
-        if self._state and self._counters.received > received:
+        if self._counters.received > received:
             self._save_timer.touch(now_s)
-        if self._state and self._save_timer.is_due(now_s):
+        if self._save_timer.is_due(now_s):
+            self._save()
+
+    def _save(self) -> None:
+        if self._state:
             self._state.save_learned(self._pipeline.learned())
+            self._watch.save(clock.steady())
+
+    def _answer(self, request: Body) -> Body:
+        match request.get("command"):
+            case "status":
+                fields = answers.field_rows(self._watch, self._pipeline)
+                prefix = self._config.output.prefix
+                return {"status": self._status_now(), "prefix": prefix, "fields": fields}
+            case "repairs":
+                return {"repairs": answers.repair_rows(self._watch.history)}
+            case "reload":
+                self._reload()
+                return {}
+        order = answers.read_order(request, clock.steady())
+        if not (refusal := answers.objection(order, self._watch, self._pipeline)):
+            if self._recorder:
+                self._recorder.write([order.line()])
+            self._emit(order.apply(self._pipeline))
+            self._watch.obey(order)
+            self._save_timer.hurry(order.steady_s)
+        return {"refusal": refusal}
 
     def _feed(self, arrivals: list[Arrival]) -> None:
         for arrival in arrivals:
@@ -155,6 +198,8 @@ class Agent:
             self._emit(self._pipeline.feed(arrival))
 
     def _emit(self, results: list[Result]) -> None:
+        for result in results:
+            self._watch.add(result, clock.steady())
         if self._thinner:
             results = [kept for result in results for kept in self._thinner.push(result)]
         self._send(results)
@@ -172,6 +217,8 @@ class Agent:
     def _status_now(self) -> Body:
         problems = {each.name: source.health.problem for each, source in self._sources.items()}
         problems |= self._output.problems
+        problems["record"] = self._recorder.problem if self._recorder else None
+        problems["health"] = self._watch.problem
         known = {name: problem for name, problem in problems.items() if problem}
         return status_of(self._counters, self._output.queued, known)
 
@@ -179,6 +226,12 @@ class Agent:
         self._status = self._status_now()
         self._output.announce()
         self._notifier.send(f"STATUS={status_line(self._status)}")
+
+    def _report_health(self) -> None:
+        bulletin = self._watch.bulletin()
+        if topic := health_topic(self._config):
+            self._output.post(topic, bulletin)
+        self._report()
 
     def _start_pipeline(self, learned: list[tuple[FieldKey, str]]) -> None:
         config = self._config
@@ -226,10 +279,12 @@ class Agent:
             for line in str(failure).splitlines():
                 log.error("%s", line, extra={"cause": hash(line) % 16})
             log.error("the new config is refused, and the old one goes on")
+            raise
         else:
             self._switch(new, recorder)
             log.info("the config was reloaded")
-        self._notifier.send("READY=1")
+        finally:
+            self._notifier.send("READY=1")
 
     def _switch(self, new: Config, recorder: Recorder | None) -> None:
         old, self._config = self._config, new
@@ -249,6 +304,8 @@ class Agent:
         if isinstance(self._output, BrokerOutput):
             self._output.reconfigure(new)
         self._apply(new)
+        self._watch.resize(new.max_channels)
+        self._report_health()
 
     def _close_sources(self, inputs: Iterable[Input]) -> None:
         for each in inputs:
@@ -259,6 +316,8 @@ class Agent:
 
     def _stop(self) -> None:
         self._notifier.send("STOPPING=1")
+        if self._control:
+            self._control.close()
         if not self._is_finished():
             self._hurry()
         try:
@@ -270,8 +329,7 @@ class Agent:
             if self._recorder:
                 self._recorder.close()
             self._output.close(lambda: self._stop_by_s)
-        if self._state:
-            self._state.save_learned(self._pipeline.learned())
+        self._save()
         log.info("stopped: %s", status_line(self._status_now()))
 
 

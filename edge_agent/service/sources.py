@@ -12,6 +12,7 @@ from paho.mqtt.client import topic_matches_sub
 from edge_agent.config import Config
 from edge_agent.formats.record import Dialect
 from edge_agent.service.identity import client_id
+from edge_agent.service.status import health_topic
 from edge_agent.transports.endpoints import Input
 from edge_agent.transports.mqtt_source import MqttSource
 from edge_agent.transports.poller import Poller
@@ -97,6 +98,7 @@ def _topic_test(config: Config, source: Input) -> Callable[[str], bool]:
     output = config.output
     # Whatever the two brokers are called, they may be one, or be bridged.
     own = [f"{output.prefix}/", f"{output.status_topic}/"] if output.broker else []
+    own += [f"{health_topic(config)}/"]
     own += [f"{output.discovery_prefix}/"] if output.discovery else []
     prefixes = tuple(each for each in own if each != "/" and not source.address.startswith(each))
     if output.broker and source.address.startswith(f"{output.prefix}/"):

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from datetime import datetime, timezone
 
 from edge_agent import __version__
+from edge_agent.config import Config
 from edge_agent.formats.record import Body
 from edge_agent.logs import printable
 from edge_agent.pipeline import Counters
+from edge_agent.schema.spec import FieldKey
 
 HEALTH = ("received", "modified", "withheld", "unreadable", "queued", "dropped")
+SOON_S = 1.0
 
 
 class BackOffTimer:
@@ -25,11 +29,32 @@ class BackOffTimer:
             wait_s = self._share * (now_s - self._start_s)
             self.deadline_s = now_s + max(self._least_s, min(wait_s, self.most_s))
 
+    def hurry(self, now_s: float) -> None:
+        self.deadline_s = min(self.deadline_s, now_s + SOON_S)
+
     def is_due(self, now_s: float) -> bool:
         due = now_s >= self.deadline_s
         if due:
             self.deadline_s = math.inf
         return due
+
+
+def health_topic(config: Config) -> str:
+    """Beside the status, or below one that has another name. Empty if there is no status."""
+    status_topic = config.output.status_topic
+    return status_topic and f"{status_topic.removesuffix('/status')}/health"
+
+
+def label(key: FieldKey) -> str:
+    return " ".join(filter(None, key))
+
+
+def named(key: FieldKey) -> Body:
+    return dict(zip(("topic", "device", "field"), key))
+
+
+def iso_time(time_s: float) -> str:
+    return f"{datetime.fromtimestamp(time_s, timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def status_of(counters: Counters, queued: int, problems: Mapping[str, str]) -> Body:

@@ -1,0 +1,107 @@
+"""What the daemon answers to commands. With `--json`, `status` and `repairs` print these rows."""
+
+from edge_agent.capture import Order
+from edge_agent.errors import USAGE, Failure
+from edge_agent.formats.encoder import finite
+from edge_agent.formats.record import Body
+from edge_agent.pipeline import Pipeline
+from edge_agent.pipeline.health import FieldHealth
+from edge_agent.schema.guess import UNKNOWN
+from edge_agent.schema.spec import FieldSpec
+from edge_agent.service.history import History
+from edge_agent.service.status import iso_time, named
+from edge_agent.service.untouched import Movement
+from edge_agent.service.watch import Watch
+
+_UNHEARD = dict.fromkeys(("health", "since", "time", "raw", "value", "reason", "looks_like"))
+
+
+def field_rows(watch: Watch, pipeline: Pipeline) -> list[Body]:
+    """The worst first, and those that pass untouched last. All have the same keys."""
+    watched = watch.monitor.fields
+    rows = [
+        named(key) | _described(each.spec) | _condition(each)
+        for key, each in sorted(watched.items(), key=lambda item: (item[1].rank, item[0]))
+    ]
+    # The longitude of a position is no field of its own, and has no reason to give.
+    others = {key: spec for key, spec in pipeline.specs() if key not in watched and spec.why}
+    for key, spec in sorted(others.items(), key=lambda item: (not item[1].is_repaired, item[0])):
+        rows.append(
+            named(key) | _described(spec) | _movement(spec, watch.untouched.fields.get(key))
+        )
+    return rows
+
+
+def repair_rows(history: History) -> list[Body]:
+    """The latest last."""
+    return [
+        {
+            **named(run.key),
+            "first": iso_time(run.first_s),
+            "time": iso_time(run.last_s),
+            "count": run.count,
+            "reason": run.reason,
+            "raw": run.raw,
+            "value": run.value,
+        }
+        for run in sorted(history.runs, key=lambda run: run.last_s)
+    ]
+
+
+def read_order(request: Body, now_s: float) -> Order:
+    match request:
+        case {"command": "accept" | "forget" as verb, "key": [str(topic), str(device), str(name)]}:
+            return Order(verb, (topic, device, name), now_s)
+    raise Failure("the agent does not know this request; restart it after an upgrade", USAGE)
+
+
+def objection(order: Order, watch: Watch, pipeline: Pipeline) -> str | None:
+    """Why an order would achieve nothing, or do harm."""
+    if order.verb == "forget":
+        return None
+    each, field = watch.monitor.fields.get(order.key), dict(pipeline.fields()).get(order.key)
+    if not (each and field) or each.health == "silent":
+        return "it has no present level; try again once it has reported"
+    if each.reason in ("not_a_number", "no_fix", "poor_fix"):
+        return f"its last reading is no measurement ({each.reason})"
+    if each.reason == "range" or each.raw in field.spec.settings.invalid:
+        return f"its `{each.reason}` setting rules out {each.raw}; change that in a [[field]]"
+    return None
+
+
+def _described(spec: FieldSpec | None) -> Body:
+    """A field that has not been heard since the start has no description."""
+    source = spec.source if spec else None
+    return {
+        "repaired": spec.is_repaired if spec else True,
+        **{name: getattr(spec, name, "") for name in ("kind", "quantity", "unit", "why")},
+        "entity": source.unique_id if source else None,
+        "entity_topic": source.config_topic if source else None,
+        "readings": 0,
+        "repairs": 0,
+        **_UNHEARD,
+    }
+
+
+def _condition(each: FieldHealth) -> Body:
+    return {
+        "health": each.health,
+        "since": iso_time(each.since_s),
+        "time": iso_time(each.last_s),
+        "raw": finite(each.raw),
+        "value": each.value,
+        "reason": each.reason,
+        "readings": each.readings,
+        "repairs": each.repairs,
+    }
+
+
+def _movement(spec: FieldSpec, movement: Movement | None) -> Body:
+    if not movement:
+        return {}
+    return {
+        "time": iso_time(movement.last_s),
+        "raw": movement.value,
+        "value": movement.value,
+        "looks_like": movement.looks_like if spec.why == UNKNOWN else None,
+    }

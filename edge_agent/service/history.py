@@ -1,0 +1,48 @@
+"""The latest repairs. A run of them is one entry, so a dead sensor does not push out the rest."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from edge_agent.formats.encoder import finite
+from edge_agent.repair.decision import Decision
+from edge_agent.schema.spec import FieldKey
+
+MOST_RUNS = 500
+
+
+@dataclass(slots=True)
+class Run:
+    """Readings of a field in a row that were repaired for one reason. The values are the last."""
+
+    key: FieldKey
+    reason: str
+    first_s: float
+    last_s: float = 0.0
+    count: int = 0
+    raw: Any = None
+    value: Any = None
+
+
+class History:
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self.runs = deque(runs, MOST_RUNS)  # By when they began.
+        self.has_news = False
+        self._open: dict[FieldKey, tuple[Run, int]] = {}  # With the reading that would extend it.
+
+    def add(self, key: FieldKey, decision: Decision, time_s: float, reading: int) -> None:
+        """`reading` is its number among the field's."""
+        assert decision.reason
+        run, next_reading = self._open.get(key, (None, 0))
+        if not run or (run.reason, next_reading) != (decision.reason, reading):
+            if len(self.runs) == MOST_RUNS:
+                self._close(self.runs[0])
+            self.runs.append(run := Run(key, decision.reason, time_s))
+        run.last_s, run.raw, run.value = time_s, finite(decision.raw), decision.value
+        run.count += 1
+        self._open[key], self.has_news = (run, reading + 1), True
+
+    def _close(self, run: Run) -> None:
+        if self._open.get(run.key, (None, 0))[0] is run:
+            del self._open[run.key]
