@@ -10,7 +10,9 @@ from edge_agent.schema.spec import FieldSpec, is_declared_total
 
 # This many different impossible values that are no error codes, with no possible one between
 # them, mean another unit: hundredths of a degree, say, or a raw ADC count.
-OTHER_UNIT = 3
+# A field that has long been in range needs far more of them.
+NEW_STRAYS, OLD_STRAYS = 3, 50
+NEW_READINGS = 100
 # Falls, less half the rises. Amounts per interval fall as often as they rise, and even a meter read
 # by a camera falls far less. A field that has long counted up needs more evidence against it.
 NEW_FALLS, OLD_FALLS = 2.5, 12
@@ -36,10 +38,11 @@ class OtherUnit(SchemaCheck):
     """Its readings start outside the range, or walk out of it as hundredths of a degree do."""
 
     finding = "is not in its usual unit; ignoring its range"
-    __slots__ = ("_high", "_last", "_low", "_spec", "_strays")
+    __slots__ = ("_high", "_in_range", "_last", "_low", "_spec", "_strays")
 
-    def __init__(self, spec: FieldSpec) -> None:
+    def __init__(self, spec: FieldSpec, *, is_new: bool) -> None:
         self._spec, (self._low, self._high) = spec, spec.settings.range
+        self._in_range = 0 if is_new else NEW_READINGS
         self._last: float | None = None
         self._strays: tuple[float, ...] = ()
 
@@ -47,7 +50,8 @@ class OtherUnit(SchemaCheck):
         if value in self._spec.settings.invalid:
             return False
         if self._low <= value <= self._high:
-            self._last, self._strays = value if value or self._last is not None else None, ()
+            if value or self._last is not None:  # A first 0 is the same in any unit.
+                self._last, self._strays, self._in_range = value, (), self._in_range + 1
             return False
         if value in self._strays or not is_number(value) or is_code(value):
             return False
@@ -56,7 +60,7 @@ class OtherUnit(SchemaCheck):
                 return False
             self._last = value
         self._strays += (value,)
-        return len(self._strays) >= OTHER_UNIT
+        return len(self._strays) >= (NEW_STRAYS if self._in_range < NEW_READINGS else OLD_STRAYS)
 
 
 class NoTotal(SchemaCheck):
@@ -176,7 +180,7 @@ def checks_for(spec: FieldSpec, *, is_new: bool) -> tuple[SchemaCheck, ...]:
     elif spec.kind == "counter" and "kind" in guessed and not is_declared_total(spec.source):
         checks.append(NoTotal(is_new=is_new))
     elif spec.settings.range != ANYTHING and "range" in guessed:
-        checks.append(OtherUnit(spec))
+        checks.append(OtherUnit(spec, is_new=is_new))
     return tuple(checks)
 
 

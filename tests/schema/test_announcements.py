@@ -4,7 +4,6 @@ import json
 
 import pytest
 from flow import Flow, repairs, rule
-from signals import calm
 
 from edge_agent.schema.discovery import MAX_ENTITIES, Announcements
 
@@ -85,16 +84,14 @@ def test_an_announcement_changes_an_open_field_until_it_is_withdrawn():
 
 def test_what_was_learned_waits_for_an_announcement_that_comes_late():
     first = Flow()
-    first.send(config(PROBE), topic=CONFIG)
-    first.all(*({"x": v} for v in calm(68, 40)), topic="cellar/data")
-    learned = list(first.pipeline.learned())
+    first.send(config(METER), topic=CONFIG)
+    first.all(*({"x": 900 + i} for i in range(40)), topic="cellar/data")
 
-    second = Flow(pipeline={"learned": learned})
-    spec_of(second)
-    second.send(config(PROBE), topic=CONFIG)
-    second.all({"x": 68}, topic="cellar/data", stale=True)
+    second = Flow(pipeline={"learned": list(first.pipeline.learned())})
+    spec_of(second, value=940)
+    second.send(config(METER), topic=CONFIG)
 
-    assert len(learned) == 1 and list(second.pipeline.learned()) == learned
+    assert repairs(second.all({"x": 0}, {"x": 941}, topic="cellar/data")) == {0: {"x": 0}}
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,12 @@ def test_hundredths_of_a_degree_may_walk_out_of_the_named_range():
     assert [each["temp"] for each in Flow().all(*({"temp": v} for v in values))][17:] == values[17:]
 
 
+def test_a_field_long_in_range_keeps_it_when_it_strays_a_little():
+    values = [*calm(99, 120), 100.2, 100.4, 100.6, 100.8, 99.5, 177.0]
+
+    assert Flow().all(*({"moisture": v} for v in values))[-1]["moisture"] != 177
+
+
 def test_a_charge_in_tenths_has_no_range():
     assert repairs(Flow().all(*[{"soc": 900}] * 9)) == {}
 
