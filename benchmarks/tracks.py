@@ -4,7 +4,8 @@
 Usage: tracks.py DATA
 
 DATA holds labelled/gps_*.csv, with the columns time, x, y, true x and true y in metres, and
-tracks/*.nmea, which are taken as true and given jumps. Every random choice is seeded.
+tracks/*.nmea, which are taken as true and given jumps. Every random choice is seeded. In journeys/
+it holds phone_*.csv (time, lat, lon, accuracy, bad) and parked_*.csv (time, lat, lon, speed).
 """
 
 import argparse
@@ -23,8 +24,11 @@ import pynmea2
 
 from edge_agent import Cleaner
 from edge_agent.methods import open_channel
-from edge_agent.repair.position import Track
+from edge_agent.pipeline.positions import position_sample
+from edge_agent.repair.decision import Decision
+from edge_agent.repair.position import Track, distance_m
 from edge_agent.repair.position.plane import Plane
+from edge_agent.repair.position.receiver import Receiver
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
 
@@ -34,6 +38,7 @@ JUMP_M = (30, 500)
 JUMP_FIXES = (1, 5)
 FIXES_PER_JUMP = 100
 THINNING = 5
+PARKED_M = 50
 
 
 class Recording(NamedTuple):
@@ -115,6 +120,49 @@ def rows(data: Path) -> Iterable[list[object]]:
             yield row(f"`{name}`, every {every_s:g} s", [with_jumps(thinned, s) for s in SEEDS])
 
 
+def journey(path: Path) -> list[dict[str, float]]:
+    with path.open() as file:
+        return [{key: float(cell) for key, cell in each.items()} for each in csv.DictReader(file)]
+
+
+def decisions(records: Iterable[dict[str, float]], settings: Settings) -> list[Decision]:
+    channel, out = open_channel(settings), []
+    for record in records:
+        if sample := position_sample(record["time"], record, "lat", "lon"):
+            out += channel.push(sample)
+    return out + channel.flush()
+
+
+def phones(data: Path, max_delay: float | None) -> str:
+    """How many labelled fixes, and how many others, are withheld or moved by over 100 m."""
+    moved: dict[bool, list[bool]] = {True: [], False: []}
+    settings = Settings("position", max_delay=max_delay)
+    for records in map(journey, sorted(data.glob("journeys/phone_*.csv"))):
+        for record, each in zip(records, decisions(records, settings)):
+            is_moved = each.withheld or distance_m(each.raw, each.value) > 100
+            moved[bool(record["bad"])].append(is_moved)
+    false, good = (f"{sum(each)} of {len(each)}" for each in moved.values())
+    return f"{false} false fixes and {good} others"
+
+
+def parked_lengths(data: Path) -> Iterable[list[object]]:
+    journeys = {path.stem: journey(path) for path in sorted(data.glob("journeys/parked_*.csv"))}
+    for path in sorted(data.glob("tracks/*.nmea")):
+        times, fixes, _ = logged(path)
+        journeys[path.stem] = [{"time": t, "lat": a, "lon": b} for t, (a, b) in zip(times, fixes)]
+    for name, records in journeys.items():
+        out = decisions(records, Settings("position", parked=PARKED_M))
+        tracks = [each.raw for each in out], [each.value for each in out if not each.withheld]
+        lengths = (sum(map(distance_m, fixes, fixes[1:])) for fixes in tracks)
+        yield [f"`{name}`", *(f"{length_m:,.0f} m" for length_m in lengths)]
+
+
+def table(head: str, body: Iterable[list[object]]) -> None:
+    print(f"\n| {head} |\n" + "|---" * (head.count("|") + 1) + "|")
+    for cells in body:
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def cpu_ratio(recording: Recording) -> float:
     start_s = time.process_time()
     cleaned(recording)
@@ -130,7 +178,8 @@ def channel_kib(held: int, channels: int = 100) -> float:
     opened = [open_channel(settings) for _ in range(channels)]
     for channel in opened:
         for i in range(60 + held):
-            channel.push(Sample(float(i), SOMEWHERE.position(8 * i + 300j * (i >= 60))))
+            fix = SOMEWHERE.position(8 * i + 300j * (i >= 60))
+            channel.push(Sample(float(i), fix, 4.5, Receiver(8.0, 0.9, 9)))
     size = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     return size / channels / 1024
@@ -143,10 +192,10 @@ def main() -> None:
     walks = sorted(data.glob("labelled/gps_*.csv"))
     if not walks:
         parser.error(f"{data} holds no labelled/gps_*.csv")
-    print("| Recording | Raw | Repaired | Good changed | No wait | Median of 5 | Good changed |")
-    print("|---" * 7 + "|")
-    for cells in rows(data):
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print(f"Phones: {phones(data, None)} with hindsight; {phones(data, 0)} with no wait")
+    table(f"Recording | Raw length | With `parked = {PARKED_M}`", parked_lengths(data))
+    head = "Recording | Raw | Repaired | Good changed | No wait | Median of 5 | Good changed"
+    table(head, rows(data))
     print(f"\nCPU on {walks[0].stem}: {cpu_ratio(labelled(walks[0])):.1f} times the median's")
     print(f"Memory: {channel_kib(0):.1f} KiB, or {channel_kib(Track.look_ahead):.1f} KiB when full")
 

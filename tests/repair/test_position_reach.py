@@ -12,7 +12,6 @@ from repair.journeys import (
     scattered,
     straight,
     travel,
-    worst_m,
 )
 
 from edge_agent.methods import open_channel
@@ -30,7 +29,7 @@ def at_rest(count, seed=0):
 
 def near_or_withheld(decisions, truth, within_m):
     return all(
-        d.withheld or abs(HOME.point(d.value) - p) < within_m for d, p in zip(decisions, truth)
+        d.value is None or abs(HOME.point(d.value) - p) < within_m for d, p in zip(decisions, truth)
     )
 
 
@@ -68,15 +67,16 @@ def test_an_ocean_is_impossible_next_to_a_gap(gap_before):
     assert changed(clean(displaced(at_rest(60), 30, [OCEAN] * 5), times)) == list(range(30, 35))
 
 
-@pytest.mark.parametrize("offset", [300j, 2000j])
-def test_a_false_fix_on_leaving_a_tunnel_is_mended(offset):
+@pytest.mark.parametrize("length", [1, 3])
+@pytest.mark.parametrize("offset", [300j, 2000j, 50_000j])
+def test_a_false_fix_on_leaving_a_tunnel_is_mended(offset, length):
     times = [*range(60), *range(130, 180)]
     truth = scattered([20.0 * t for t in times], 1)
 
-    readings = clean(displaced(truth, 60, [offset]), times)
+    readings = clean(displaced(truth, 60, [offset] * length), times)
 
-    assert changed(readings) == [60]
-    assert worst_m(readings, truth) < 20
+    assert changed(readings) == list(range(60, 60 + length))
+    assert near_or_withheld(readings, truth, 20)
 
 
 @pytest.mark.parametrize("false", [1, 3, 8])
@@ -182,6 +182,12 @@ def test_a_poor_first_fix_is_withheld(max_delay):
 
     assert changed(out) == [0]
     assert (out[0].value, out[0].reason) == (None, "poor_fix")
+
+
+def test_a_good_fix_outvotes_several_poor_ones():
+    said = [POOR] * 4 + [GOOD] * 26
+
+    assert changed(decide(displaced(at_rest(30), 0, [50_000] * 4), 30, said, max_delay=0)) == [0]
 
 
 @pytest.mark.parametrize("poor", [3, 60])

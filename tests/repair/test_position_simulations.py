@@ -42,7 +42,7 @@ def simulate(vehicle, seed):
 
 @pytest.mark.parametrize(
     ("vehicle", "error_left", "missed", "harmed", "wait"),
-    [("walk", 0.031, 142, 1, 1.48), ("car", 0.233, 273, 1, 1.39), ("tracker", 0.742, 487, 1, 1.45)],
+    [("walk", 0.03, 133, 1, 1.4), ("car", 0.226, 265, 1, 1.34), ("tracker", 0.737, 481, 1, 1.44)],
 )
 def test_errors_and_delay_stay_within_limits(vehicle, error_left, missed, harmed, wait):
     rows = [row for seed in range(12) for row in simulate(vehicle, seed)]

@@ -11,6 +11,7 @@ import pytest
 from repair.journeys import (
     HOME,
     clean,
+    decide,
     displaced,
     scattered,
     straight,
@@ -19,6 +20,7 @@ from repair.journeys import (
 from edge_agent import Cleaner
 from edge_agent.methods import open_channel
 from edge_agent.repair.position import Track
+from edge_agent.repair.position.receiver import Receiver
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
 
@@ -80,6 +82,21 @@ def test_any_input_comes_out_once_as_a_real_position(seed):
 
     assert [r.time for r in readings] == times
     assert all(abs(r.value[0]) <= 90 and abs(r.value[1]) <= 180 for r in readings if r.value)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_whatever_a_receiver_says_each_fix_is_decided_once_and_in_order(seed):
+    rng, places = random.Random(seed), (0, 200, 3000j, 40_000, 6e6)
+    points = [p for _ in range(20) for p in [rng.choice(places)] * rng.randint(1, 25)]
+    points = scattered(points, rng.choice((0, 5)), seed)
+    said = [Receiver(*(rng.choice((None, 0, 3, 25)) for _ in range(3))) for _ in points]
+    ranges = [rng.choice((None, 5, 5, 5, 100, 2000)) for _ in points]
+    settings = rng.choice(({}, {"max_delay": 0}, {"max_delay": 30, "parked": 50}, {"max_hdop": 9}))
+
+    out = decide(points, rng.choice((0, 1, 10, 60)), said, ranges, **settings)
+
+    assert [d.raw for d in out] == [HOME.position(point) for point in points]
+    assert all(d.reason or d.value == d.raw for d in out)
 
 
 def test_memory_does_not_grow():

@@ -42,7 +42,6 @@ class PositionGuard:
             self._limit(sample)
         if self._parking and not sample.withheld:
             self._parking.finish(sample)
-        sample.context = None  # The channel keeps the sample, and has no room for this.
 
     def _limit(self, sample: Sample[Position]) -> None:
         if self._past and sample.time_s - self._past[-1].time_s > self._window_s:

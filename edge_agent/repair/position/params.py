@@ -50,7 +50,7 @@ BEAM_WIDTH = 8.0  # This far behind the best, only the first of each group is ke
 # --- The tracker
 
 LOOK_AHEAD = 20  # Reflections and stale positions come in runs of up to about this many.
-LOOK_BACK = 8  # So that a channel stays within 16 KiB even while it holds all those.
+LOOK_BACK = 6  # So that a channel stays within 16 KiB even while it holds all those.
 FIRST_SPEED_M_S = 15.0  # The standard deviation of a velocity that has not been seen yet.
 PLANE_M = 50_000.0  # Further than this from its origin, the plane is laid anew.
 LONGEST_S = 1e6  # Dead reckoning has forgotten all by then, and its arithmetic stays finite.
@@ -79,7 +79,7 @@ SLOW_PERIOD_S = 10.0  # unless fixes are this far apart and the receiver's own f
 STALE_S = 600.0  # A position may freeze for this long while the receiver goes on, as in a subway.
 ESTABLISHED_FIXES = 10  # A place with fewer fixes behind it can be outvoted.
 FROZEN_S = 60.0  # So can one that has been repeated exactly for this long.
-REPEAT_VOTE = 0.25  # An exact repeat is hardly a confirmation.
+WEAK_VOTE = 0.25  # An exact repeat, or a poor fix, is hardly a confirmation.
 JOURNEY_M_S = 10.0  # A false place stays false until a slow journey could have reached it,
 LONGEST_FALSE_S = 6 * 3600.0  # or for this long, in case the trusted place was the false one.
 SAME_PLACE_M = 10.0  # A misplaced Wi-Fi access point gives the same false place each time.

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from edge_agent.repair.cadence import is_gap
 from edge_agent.repair.position import params
 from edge_agent.repair.position.plane import distance_m
-from edge_agent.repair.position.receiver import is_from_tower, receiver_of
+from edge_agent.repair.position.receiver import is_from_tower, is_poor, receiver_of
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
 
@@ -24,15 +24,16 @@ class Place:
     time_s: float
     error_m: float
     said_m_s: float | None  # The receiver's own speed.
+    fixes: float  # A poor one counts for less.
     speed_m_s: float = math.inf  # The most that its last step allows it to be doing.
-    fixes: int = 1
     leap_m: float = 0.0  # Its last step that was much longer than its speed foretold,
     votes: float = 1  # and the fixes since.
     moved_s: float = -math.inf  # When it last gave a position that was not an exact repeat.
 
     @classmethod
     def at(cls, sample: Sample[Position]) -> "Place":
-        return cls(sample.raw, sample.time_s, sample.error_range or 0.0, receiver_of(sample).speed)
+        error_m, weight = sample.error_range or 0.0, params.WEAK_VOTE if is_poor(sample) else 1
+        return cls(sample.raw, sample.time_s, error_m, receiver_of(sample).speed, weight)
 
     def after(self, sample: Sample[Position], step_m: float, period_s: float) -> "Place":
         place, elapsed_s = Place.at(sample), sample.time_s - self.time_s
@@ -40,9 +41,9 @@ class Place:
         is_leap = step_m > params.LONG_STEP_M + 2 * self.speed_m_s * min(elapsed_s, period_s)
         if is_leap and is_gap(elapsed_s, period_s):  # It may have taken off at the end of the gap.
             place.speed_m_s += params.GAIN_M_S2 * elapsed_s
-        place.fixes = self.fixes + 1
         place.leap_m = step_m if is_leap else self.leap_m
-        place.votes = 1 if is_leap else self.votes + _vote(step_m)
+        place.votes = (0 if is_leap else self.votes) + (place.fixes if step_m else params.WEAK_VOTE)
+        place.fixes += self.fixes
         place.moved_s = sample.time_s if step_m else self.moved_s
         return place
 
@@ -64,7 +65,7 @@ class Run:
 
     def add(self, sample: Sample[Position], step_m: float, period_s: float) -> None:
         self.place = self.place.after(sample, step_m, period_s)
-        self.votes += _vote(step_m)
+        self.votes += 1 if step_m else params.WEAK_VOTE
         before_m, self.net_m = self.net_m, distance_m(self.start, sample.raw)
         self.outward = max(0, self.outward + (1 if self.net_m > before_m else -2))
 
@@ -125,7 +126,7 @@ class Reach:
         if is_stale and sample.time_s - trusted.time_s < params.STALE_S:
             return
         self.trusted = trusted.after(sample, step_m, self._period_s)
-        if self.trusted.votes == 1 and sample.time_s > self.shifted_until_s:
+        if 0 < step_m == self.trusted.leap_m and sample.time_s > self.shifted_until_s:
             self._former = trusted
 
     def adopt(self, run: Run, *, shifted: bool = False) -> None:
@@ -136,9 +137,7 @@ class Reach:
 
     def _support(self, trusted: Place, sample: Sample[Position], jump_m: float) -> float:
         """How many fixes speak against this one, or infinity if it cannot outvote them."""
-        if 0 < params.COARSE * (sample.error_range or 0.0) < trusted.error_m >= params.TOWER_M:
-            return 0
-        fixes: float = trusted.fixes
+        fixes = trusted.fixes
         if former := self._former:
             back_m = distance_m(former.position, sample.raw)
             if sample.time_s < self.shifted_until_s and back_m < jump_m:
@@ -165,7 +164,3 @@ class Reach:
         limit_m_s = max(limit_m_s, self._stated_m_s)
         slack_m = params.RANGES_OFF * (place.error_m + (sample.error_range or 0.0))
         return step_m <= limit_m_s * elapsed_s + slack_m
-
-
-def _vote(step_m: float) -> float:
-    return 1 if step_m else params.REPEAT_VOTE

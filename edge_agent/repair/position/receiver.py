@@ -1,5 +1,6 @@
 """What a receiver says of its own fix."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from edge_agent.repair.decision import Reason
@@ -22,6 +23,17 @@ _SILENT = Receiver()
 
 def receiver_of(sample: Sample[Position]) -> Receiver:
     return sample.context or _SILENT
+
+
+def shrink(sample: Sample[Position]) -> None:
+    """Keep only the speed, for parking, in an object that many held samples can share."""
+    speed = receiver_of(sample).speed
+    sample.context = None if speed is None else _at_speed(round(speed, 1))
+
+
+@lru_cache(maxsize=256)
+def _at_speed(speed: float) -> Receiver:
+    return Receiver(speed)
 
 
 def refusal(sample: Sample[Position], settings: Settings) -> Reason | None:

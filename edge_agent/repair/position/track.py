@@ -19,7 +19,7 @@ from edge_agent.repair.position.detour import cut_detour, on_the_way
 from edge_agent.repair.position.motion import MotionModel
 from edge_agent.repair.position.plane import distance_m
 from edge_agent.repair.position.reach import Reach, Run
-from edge_agent.repair.position.receiver import is_from_tower, is_poor, refusal
+from edge_agent.repair.position.receiver import is_from_tower, is_poor, refusal, shrink
 from edge_agent.repair.position.tracker import Tracker, is_outage
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.repair.settings import Settings
@@ -211,6 +211,7 @@ class Track(Method[Position]):
         if sample.time_s < self._reach.shifted_until_s:
             sample.flag("shifted")
         self._last = sample
+        shrink(sample)
         self._tracker.push(sample, self._period_s)
 
 
