@@ -3,6 +3,8 @@
 import argparse
 
 from edge_agent.commands import recording
+from edge_agent.files.hints import Unclear
+from edge_agent.files.table.table import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,9 +12,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="OUT", default="-", help="default: standard output"
     )
+    parser.add_argument(
+        "--qartod", action="store_true", help="add a qc_ column of flags for each field of a table"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     with recording.opened(args, args.output) as (source, out):
+        if args.qartod and not isinstance(source, Table):
+            raise Unclear("--qartod adds columns to a table, and this is none")
         source.write(out)
     return 0

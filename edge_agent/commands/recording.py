@@ -99,6 +99,7 @@ def _read_flags(args: argparse.Namespace) -> tuple[Rules, Hints]:
         args.date_order,
         DECIMAL_MARKS.get(args.decimal),
         stated.get("--max-hold", max_hold_s) if args.live else None,
+        getattr(args, "qartod", False),
     )
     return Rules(rules, only, overrides), hints
 

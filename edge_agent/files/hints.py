@@ -1,4 +1,4 @@
-"""What the user has said about how to read a file. The rest is worked out from the file."""
+"""What the user has said about how to treat a file. The rest is worked out from the file."""
 
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -14,6 +14,7 @@ class Hints:
     date_order: str | None = None
     decimal_mark: str | None = None
     max_hold_s: float | None = None  # Replay it as if it were live. None for hindsight.
+    qartod: bool = False  # Add a column of flags for each field of a table.
 
 
 class Unclear(ValueError):

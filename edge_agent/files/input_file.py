@@ -69,12 +69,14 @@ class InputFile:
             self.show(doing, at / self._size)
             yield os.pread(self._fd, CHUNK_BYTES, at)
 
+    def utf8_chunks(self, doing: str = "reading") -> Iterator[bytes]:
+        texts = codecs.iterdecode(self._chunks(doing), self.encoding, self.errors)
+        return (text.encode(errors=self.errors) for text in texts)
+
     def byte_lines(self, doing: str = "reading") -> Iterator[bytes]:
         """The lines that are not empty, as a device would have sent them."""
-        chunks = self._chunks(doing)
-        if self.encoding not in ("utf_8", "cp1252"):
-            texts = codecs.iterdecode(chunks, self.encoding, self.errors)
-            chunks = (text.encode(errors=self.errors) for text in texts)
+        is_narrow = self.encoding in ("utf_8", "cp1252")
+        chunks = self._chunks(doing) if is_narrow else self.utf8_chunks(doing)
         framer = LineFramer(LOGGED_LINE_BYTES)
         for chunk in chunks:
             yield from framer.feed(chunk)

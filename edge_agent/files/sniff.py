@@ -6,6 +6,7 @@ from itertools import islice
 
 from edge_agent import capture
 from edge_agent.files.envelopes import Envelopes, mostly
+from edge_agent.files.gpx import Gpx
 from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.input_file import FIRST_LINES, InputFile
 from edge_agent.files.logs import Capture, Log
@@ -15,16 +16,19 @@ from edge_agent.files.table.table import Table
 from edge_agent.formats.registry import format_of
 from edge_agent.pipeline import Rules
 
+_GPX = re.compile(rb"\s*(<[?!].*)?<([\w.-]{1,32}:)?gpx")
 _OTHER_FORMATS = (
     (rb"PK\x03\x04|\xd0\xcf\x11\xe0", "a workbook or an archive; save the sheet as CSV"),
     (rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd", "compressed; unpack it, or pipe it to `-`"),
     (rb"SQLite format|PAR1", "a database; export the readings as CSV"),
-    (rb"\s*<(\?xml|gpx|kml|!DOCTYPE|html)", "XML or HTML; convert it to CSV or NMEA"),
+    (rb"\s*<(\?xml|kml|!DOCTYPE|html)", "XML or HTML; convert it to CSV, NMEA or GPX"),
     (rb'\s*(\[\s*[{\[]|\{\s*\n\s*")', "one JSON document; `jq -c '.[]'` makes JSON lines of it"),
 )
 
 
 def open_recording(file: InputFile, rules: Rules, hints: Hints) -> Recording:
+    if _GPX.match(b"".join(file.first_lines)):
+        return Gpx(file, rules, hints)
     for pattern, what in _OTHER_FORMATS:
         if re.match(pattern, file.head.removeprefix(codecs.BOM_UTF8)):
             raise Unclear(f"it is {what}")

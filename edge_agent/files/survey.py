@@ -9,6 +9,7 @@ from edge_agent.formats.cells import CsvRow
 
 SAMPLE_CELLS = 20_000  # Drawn from the whole file: the first 13th of a month may be far down.
 LEAST_ROWS = 50
+FIRST_ROWS = 200  # These are all kept, to show how one row follows another.
 
 _DIGIT = re.compile(r"\d")
 
@@ -39,7 +40,8 @@ def take_survey(rows: Iterable[CsvRow], width: int) -> Survey:
             reservoir.append(row)
         elif (slot := int(draw() * count)) < size:
             reservoir[slot] = row
-        if unseen and (seen := {n for n in unseen if n < len(cells) and _DIGIT.search(cells[n])}):
+        seen = {n for n in unseen if n < len(cells) and _DIGIT.search(cells[n])}
+        if seen or count <= min(size, FIRST_ROWS):
             unseen -= seen
             telling.append(row)
     by_line = {row.line: row for row in (*reservoir, *telling, *last)}

@@ -2,12 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from edge_agent.config.values import time_zone
 from edge_agent.files.hints import DATE_ORDERS, Hints, Unclear
 from edge_agent.files.survey import Survey
 from edge_agent.formats.cells import CsvRow
@@ -30,6 +33,10 @@ _MAYBE_TIME = re.compile(
     r"(^|_)(t|time(stamp)?|date|zeit|datum|unix(time)?|epoch|elapsed|uptime|millis|micros"
     r"|ms|sec(ond)?s?)(_|$)"
 )
+_ZONE = re.compile(
+    r"(?P<name>\b(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)"
+    r"/[\w/+-]+)|(?:UTC|GMT|(?<![a-z])(?:utc|gmt))(?![A-Za-z])(?P<offset> ?[-+] ?\d[\d:]*)?"
+)
 _UNITS_S = {"ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "micros": 1e-6}
 _UNITS_S |= {"ns": 1e-9, "min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86_400}
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -40,9 +47,15 @@ class TimeFormat(NamedTuple):
     parse: Callable[[str, float], float | None]  # Given the time of the row before.
     description: str = ""  # For the summary, where the choice was not the only possible one.
     times_of_day: bool = False
+    zone: tzinfo | None = None  # The one that its header states.
 
     def text(self, row: CsvRow) -> str:
         return " ".join(map(row.text, self.columns))
+
+    def times(self, rows: Iterable[CsvRow]) -> Iterator[tuple[CsvRow, float]]:
+        """The rows that have a time, each with it."""
+        parse = self.parser()
+        return ((row, s) for row in rows if (s := parse(self.text(row))) is not None)
 
     def parser(self) -> Callable[[str], float | None]:
         """For one pass over the file, in time order."""
@@ -88,13 +101,27 @@ def find_time_format(names: Sequence[str], survey: Survey, hints: Hints) -> Time
             )
         return None
     at = found[0]
-    if days and clocks and at in (days[0], *clocks):
-        return _calendar((days[0], at if at in clocks else clocks[0]), survey, hints)
-    if at in dates:
-        return _calendar((at,), survey, hints)
+    is_split = days and clocks and at in (days[0], *clocks)
+    chosen = (days[0], at if at in clocks else clocks[0]) if is_split else (at,)
+    header = " ".join(names[each] for each in chosen)
+    zone = stated_zone(header)
+    if is_split or at in dates:
+        hints = replace(hints, timezone=zone or hints.timezone)
+        return _calendar(chosen, header, survey, hints)._replace(zone=zone)
     if at in clocks:
         return TimeFormat((at,), parse_time_of_day, "as times of day", times_of_day=True)
-    return _counting(at, plain[at], columns[at], hints.timezone)
+    return _counting(at, plain[at], columns[at], zone or hints.timezone)._replace(zone=zone)
+
+
+def stated_zone(text: str) -> tzinfo | None:
+    """
+    >>> [str(stated_zone(text)) for text in ("Date Time, GMT-04:00", "time_utc", "Date/Time")]
+    ['UTC-04:00', 'UTC', 'None']
+    """
+    for match in _ZONE.finditer(text):
+        with suppress(ValueError):
+            return time_zone(match["name"] or "UTC" + (match["offset"] or "").replace(" ", ""))
+    return None
 
 
 def _mostly(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
@@ -151,7 +178,7 @@ def _from_serial(days: float, before_s: float, zone: tzinfo | None) -> float | N
     return None if time_s is None else in_nearest_hour(time_s, before_s, zone)
 
 
-def _calendar(columns: tuple[int, ...], survey: Survey, hints: Hints) -> TimeFormat:
+def _calendar(columns: tuple[int, ...], header: str, survey: Survey, hints: Hints) -> TimeFormat:
     zone = hints.timezone
     order, matters = _date_order(columns[0], survey, hints)
 
@@ -160,7 +187,9 @@ def _calendar(columns: tuple[int, ...], survey: Survey, hints: Hints) -> TimeFor
         return None if time_s is None else in_nearest_hour(time_s, before_s, zone)
 
     described = [_ORDER_WORDS[order]] * matters
-    if not zone and (skipped := skipped_zone(survey.column(columns[-1])[0])):
+    in_header = re.search(r"(?<=[(\[])[A-Z]{2,3}T(?=[)\]])", header)
+    skipped = skipped_zone(survey.column(columns[-1])[0]) or (in_header and in_header[0])
+    if skipped and not zone:
         described.append(f"with {skipped} taken for this machine's zone (see --timezone)")
     return TimeFormat(columns, parse, ", ".join(described))
 

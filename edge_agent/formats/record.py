@@ -94,7 +94,7 @@ class Record(NamedTuple):
     flags: tuple[Flag, ...] = ()
     series: Series | None = None
     units: Mapping[str, str] = {}  # By field, as written after its number or in a header.
-    line: int = 0  # Where it starts in a table, for the writer to find its row again.
+    part: int = 0  # Where it starts in a table or a track, for the writer to find it again.
 
     @property
     def topic(self) -> str:

@@ -191,6 +191,12 @@ def test_a_name_cannot_control_the_terminal(clean):
 
 
 SEEDS = [
+    "<gpx><trk>"
+    + "".join(
+        f'<trkpt lat="{n // 8}" lon="1"><time>2026-03-14T10:00:0{n}Z</time></trkpt>'
+        for n in range(9)
+    )
+    + "</trk></gpx>",
     "\n".join(series(12)),
     "Title\nDate;Time;Temp;lat;lon\n" + "14.03.2026;10:00:01;20,5;48,1;11,2\n" * 9,
     "entity_id,state,last_changed\n" + "sensor.a_temp,20.5,2026-03-14T10:00:00.000Z\n" * 9,

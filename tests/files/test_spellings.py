@@ -219,3 +219,20 @@ def test_an_ambiguous_number_is_refused_until_the_option_settles_it(read, clean)
     assert "--decimal comma or --decimal point" in clean(content).said
     assert read(content, decimal_mark=",")[0][1] == 1.013
     assert read(content, decimal_mark=".")[0][1] == 1013
+
+
+@pytest.mark.parametrize(
+    ("header", "hours"),
+    [
+        ('"Date Time, GMT-04:00",temperature', -4),
+        ("Time (UTC+1),temperature", 1),
+        ("DateTimeUTC,temperature", 0),
+        ("Time [Asia/Tokyo],temperature", 9),
+        ("Time zone: GMT +0530\ntime,temperature", 5.5),
+        ("time,temperature (UTC lab)", 1),
+    ],
+)
+def test_a_zone_that_the_header_states_for_the_time_is_used(read, header, hours):
+    time_s, _, _ = read(table(header), timezone=ZoneInfo("Europe/Berlin"))[0]
+
+    assert time_s == START.timestamp() - 3600 * hours

@@ -7,7 +7,7 @@ import random
 import pytest
 from flow import NOON, Flow
 
-from edge_agent.files.table import table
+from edge_agent.files import document
 from edge_agent.formats.cells import read_rows
 from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS
 
@@ -105,7 +105,10 @@ def test_an_empty_cell_stays_empty_and_its_neighbour_is_still_repaired(clean):
     assert clean(lines).text.splitlines()[11] == "10,,40,1,,655"
 
 
-@pytest.mark.parametrize("text", ["=1+1", "=HYPERLINK(A1)", "@SUM(A1)", "-2+3", "+cmd|' /C x'!A0"])
+@pytest.mark.parametrize(
+    "text",
+    ["=1+1", "=HYPERLINK(A1)", "@SUM(A1)", "-2+3", "-5 -SUM(A1)", "-5 C|x!A0", "+cmd|' /C x'!A0"],
+)
 def test_text_that_a_spreadsheet_would_run_stays_text(clean, text):
     outcome = clean(
         [text, *steady(header=f"time,temperature,{text}", row='{n},{v},"' + text + '"')]
@@ -117,7 +120,22 @@ def test_text_that_a_spreadsheet_would_run_stays_text(clean, text):
     assert "formulas, given an apostrophe to stay text: 22" in outcome.said
 
 
-@pytest.mark.parametrize("text", ["007", "-", "-3 dBm", "+01:00", "-1e-3", "@0.29s", "a=b", "<b>"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "007",
+        "-",
+        "-3 dBm",
+        "+01:00",
+        "-1e-3",
+        "@0.29s",
+        "a=b",
+        "<b>",
+        "-5 C (outside)",
+        "-5°C (x)",
+        "+49 (0) 30",
+    ],
+)
 def test_other_text_is_not_touched(clean, text):
     content = steady(header="time,temperature,status", row="{n},{v}," + text)
 
@@ -170,7 +188,7 @@ def test_fields_chooses_an_entity(clean):
 def test_an_entity_that_ends_on_a_held_reading_does_not_hold_up_the_file(clean, monkeypatch):
     content = history({"sensor.a_temp": [20] * 20 + [45], "sensor.b_temp": [20] * 50})
     patient = clean(content, "--method", "local", "--set", "speed=0.01")
-    monkeypatch.setattr(table, "WAITING_BYTES", 20_000)
+    monkeypatch.setattr(document, "WAITING_BYTES", 20_000)
 
     assert clean(content, "--method", "local", "--set", "speed=0.01").rows == patient.rows
 
@@ -242,3 +260,59 @@ def test_a_table_gives_the_same_result_live_as_from_a_file(clean, key):
     expected = [21 if value == -127 else value for value in values]
     assert [each["temperature"] for each in live] == expected
     assert [float(row["temperature"]) for row in clean(lines).rows] == expected
+
+
+@pytest.mark.parametrize("order", ["stacked", "interleaved", "newest first"])
+def test_series_are_told_apart_by_the_column_that_puts_their_times_in_order(clean, order):
+    def value(site, n):
+        return 5 if site == "pond" else -127 if n == 20 else 30
+
+    pairs = [(site, n) for site in ("pond", "loft") for n in range(40)]
+    pairs = {"stacked": pairs, "newest first": pairs[::-1]}.get(order) or sorted(
+        pairs, key=lambda p: p[1]
+    )
+    rows = [f"{NOON + 60 * n},{'ab'[n // 3 % 2]},{site},{value(site, n)}" for site, n in pairs]
+
+    outcome = clean(["time,shift,where,temperature", *rows])
+
+    assert {(r["where"], r["temperature"]) for r in outcome.rows} == {("pond", "5"), ("loft", "30")}
+    assert 'devices are told apart by "where"\n' in outcome.said
+    assert "out of time order" not in outcome.said
+
+
+def test_a_note_that_changes_at_a_repeated_time_names_no_series(clean):
+    rows = [f"{n - (n > 20)},{'ok' if n <= 20 else 'low'},20" for n in range(40)]
+
+    assert "told apart" not in clean(["time,note,temperature", *rows]).said
+
+
+def test_an_id_that_wraps_round_numbers_the_rows(clean):
+    rows = [f"{n},{n % 256},{-127 if n == 100 else 20}" for n in range(600)]
+
+    assert clean(["time,id,temperature", *rows]).rows[100]["temperature"] == "20"
+
+
+def test_a_cell_that_was_already_nan_is_no_repair(clean):
+    outcome = clean(steady({10: "NaN"}))
+
+    assert outcome.text.splitlines()[11] == "10,NaN,0,"
+    assert " 0 modified" in outcome.said
+
+
+def test_qartod_flags_each_cell_and_a_second_run_keeps_them(clean):
+    faults = {5: "-127", 7: "", 8: "NaN", 9: "error", 39: "24.50"}
+    lines = [*steady(faults, rows=40, row="{n}000,{v}"), "soon,20.50"]
+
+    once = clean(lines, "--qartod", "--live")
+
+    flags = {n: row["qc_temperature"] for n, row in enumerate(once.rows)}
+    assert {n: flag for n, flag in flags.items() if flag != "1"} == {
+        5: "4",
+        7: "9",
+        8: "9",
+        9: "9",
+        39: "3",
+        40: "2",
+    }
+    assert clean(once.data, "--qartod", "--live").data == once.data
+    assert "adds columns to a table" in clean([{"temp": 20}], "--qartod").said

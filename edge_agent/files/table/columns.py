@@ -7,16 +7,17 @@ from dataclasses import dataclass
 
 from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.survey import Survey
+from edge_agent.files.table.devices import find_devices
 from edge_agent.files.table.layout import NO_VALUE, Layout
 from edge_agent.files.time_format import TimeFormat, find_time_format
 from edge_agent.formats.cells import CsvRow
 from edge_agent.formats.numbers import NumberStyle, is_numeric, learn_style, proven_mark
 from edge_agent.formats.rows import is_epoch, usual_names
 from edge_agent.formats.text import parse_number
-from edge_agent.schema.identity import SUBJECTS, device_name, is_device_key, plain_name
+from edge_agent.schema.identity import SUBJECTS, device_name, plain_name
 
 MODIFIED = "modified"
-RAW_PREFIX = "raw_"  # A prefix, so that no name of the input's can make this header a formula.
+RAW, QC = "raw_", "qc_"  # Prefixes, so that no name of the input's can make a header a formula.
 
 _VALUES = ("state", "value", "payload", "reading")  # What a subject names.
 _ROW_NUMBERS = ("", "unnamed_0", "index", "n", "no", "nr", "row", "record", "sample")
@@ -31,7 +32,7 @@ class Columns:
     subject: int | None  # The one of them that names the readings.
     numbers: dict[int, NumberStyle]
     modified: int | None  # Left by an earlier `clean`, with
-    raws: dict[int, int]  # where it put each column's raw values.
+    added: dict[tuple[str, int], int]  # where it put what it added, by prefix and column.
     value: int | None  # The column that the subject names outright.
 
     def device(self, row: CsvRow) -> str:
@@ -47,7 +48,7 @@ class Columns:
 def find_columns(layout: Layout, survey: Survey, hints: Hints) -> Columns:
     timed = [0] * (sum(map(is_epoch, survey.column(0))) * 2 > len(survey.column(0)))
     names = _names(layout.header.texts) if layout.header else usual_names(layout.width, timed)
-    modified, raws = _earlier_output(names)
+    modified, added = _earlier_output(names)
     own = names[:modified]
     time = find_time_format(own, survey, hints)
     cells = {at: survey.column(at) for at in range(len(own)) if not (time and at in time.columns)}
@@ -56,9 +57,9 @@ def find_columns(layout: Layout, survey: Survey, hints: Hints) -> Columns:
         if _numbers_rows(layout.header.text(first), cells[first]):
             del cells[first]
     plain = {at: plain_name(names[at]) for at in cells}
-    devices = sorted(
-        (at for at in cells if _names_devices(plain[at], cells[at])), key=lambda at: names[at]
-    )
+    if "_time" in names and "table" in names:  # InfluxDB's own number for each series.
+        cells.pop(names.index("table"), None)
+    devices = sorted(find_devices(plain, survey, time), key=lambda at: names[at])
     value = next((at for at in cells if plain[at] in _VALUES), None)
     subjects = (at for name in SUBJECTS for at in devices if plain[at] == name)
     subject = None if value is None else next(subjects, None)
@@ -71,7 +72,7 @@ def find_columns(layout: Layout, survey: Survey, hints: Hints) -> Columns:
         names = usual_names(layout.width, time.columns)
     marks = _decimal_marks(numeric, layout.delimiter, survey, hints)
     numbers = {at: learn_style(texts, marks[at]) for at, texts in numeric.items()}
-    return Columns(names, time, devices, subject, numbers, modified, raws, value)
+    return Columns(names, time, devices, subject, numbers, modified, added, value)
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:
@@ -94,32 +95,23 @@ def _names(texts: Sequence[str]) -> list[str]:
     return names
 
 
-def _earlier_output(names: Sequence[str]) -> tuple[int | None, dict[int, int]]:
+def _earlier_output(names: Sequence[str]) -> tuple[int | None, dict[tuple[str, int], int]]:
     flags = [at for at, name in enumerate(names) if re.fullmatch(MODIFIED + _NUMBERED, name)]
     if not flags:
         return None, {}
-    own = {RAW_PREFIX + name: at for at, name in enumerate(names[: flags[-1]])}
-    raws = {}
+    own = {p + name: (p, at) for at, name in enumerate(names[: flags[-1]]) for p in (RAW, QC)}
+    added = {}
     for at in range(flags[-1] + 1, len(names)):
         source = own.get(names[at], own.get(re.sub(_NUMBERED + "$", "", names[at], count=1)))
         if source is None:
             return None, {}
-        raws[source] = at
-    return (flags[-1], raws) if raws else (None, {})
+        added[source] = at
+    return (flags[-1], added) if added else (None, {})
 
 
 def _numbers_rows(name: str, texts: Sequence[str]) -> bool:
     is_counting = all(map(str.isdigit, texts)) and len(set(texts)) == len(texts) > 0
     return is_counting and plain_name(name) in _ROW_NUMBERS
-
-
-def _names_devices(name: str, texts: Sequence[str]) -> bool:
-    """An `id` that never repeats numbers the rows, and a `sensor` of numbers is a reading."""
-    if name == "entity_id":
-        return True
-    if not texts or len(set(texts)) * 2 > len(texts):
-        return False
-    return is_device_key(name, is_text=sum(map(is_numeric, texts)) * 2 < len(texts))
 
 
 def _holds_numbers(texts: Sequence[str], *, is_shared: bool) -> bool:
