@@ -115,8 +115,9 @@ def _source(keys: Table, folder: Path, problems: list[str], prefix: str) -> Inpu
         topics = values.topic_filter(path)
         return Input(dialect("mqtt"), "mqtt", topics, broker=broker, **fields_of(keys, Input))
     if scheme == "gpsd":
-        _, host, port, _ = brokers.split_url(url, GPSD_PORT)
-        return Input(dialect("gpsd"), "gpsd", host, port)
+        _, host, port, path = brokers.split_url(url, GPSD_PORT)
+        device = "/" + path.lstrip("/") if path and "://" not in path else path
+        return Input(dialect("gpsd"), "gpsd", host, port, device=device)
     if scheme in ("tcp", "udp"):
         if not re.search(r":\d+/?$", url):
             host = "0.0.0.0" if scheme == "udp" else "host"

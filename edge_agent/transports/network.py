@@ -1,5 +1,6 @@
 """Lines from the network: a TCP server such as gpsd or a serial gateway, or UDP datagrams."""
 
+import json
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +22,8 @@ class TcpSource(StreamSource):
         ):
             keep_alive(sock)
             if source.kind == "gpsd":
-                sock.sendall(b'?WATCH={"enable":true,"json":true};\n')
+                device = f',"device":{json.dumps(source.device)}' if source.device else ""
+                sock.sendall(f'?WATCH={{"enable":true,"json":true{device}}};\n'.encode())
             self._opened()
             while self._poll_until_readable(sock.fileno(), sock.sendall):
                 if not (chunk := sock.recv(CHUNK_BYTES)):

@@ -65,3 +65,17 @@ def test_the_same_jumps_are_mended_through_gpsd_as_from_the_port(rig):
         wait_for(lambda d=daemon: json.loads(d.lines[-1])["qc"]["time"] > start_s + first + 100)
         qcs = [json.loads(line)["qc"] for line in daemon.lines]
         assert [qc["time"] - start_s for qc in qcs if qc["modified"]] == list(jumps)
+
+
+def test_a_device_path_selects_one_of_gpsds_receivers(rig):
+    ports, start_s = [rig.port("near"), rig.port("far")], int(time.time())
+    url = start_gpsd(rig, *ports)
+    daemon = rig.daemon("--from", f"{url}{ports[1].path.resolve()}").connected()
+
+    def write(second):
+        for port, north_m in zip(ports, (0, 5 * METRES_PER_MINUTE)):
+            port.write(*fix(start_s + second, north_m))
+
+    warm_up(daemon, write)
+
+    assert {round(json.loads(line)["lat"], 6) for line in daemon.lines} == {48.2}
