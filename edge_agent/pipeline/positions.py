@@ -20,7 +20,6 @@ METRES_PER = {
 
 
 QUALITY_KEYS = (*METRES_PER, *SPEED_KEYS, *SATELLITE_KEYS)  # All that is read beside a fix.
-ACCURACY_KEYS = QUALITY_KEYS
 
 
 def position_sample(

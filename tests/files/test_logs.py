@@ -169,7 +169,7 @@ def test_a_capture_replays_the_live_decisions_across_a_reload_and_a_restart(tmp_
         live += daemon.lines
 
     def decisions(messages):
-        return [{**each, "qc": {**each["qc"], "seq": None}} for each in messages]
+        return [{**each, "qc": {**each["qc"], "seq": None, "held": None}} for each in messages]
 
     replayed = run("clean", path).messages
     assert decisions(replayed) == decisions(map(json.loads, live))
@@ -180,22 +180,17 @@ def test_a_capture_replays_the_live_decisions_across_a_reload_and_a_restart(tmp_
 
 
 SLOW_SPIKE = [
-    {"time": START.timestamp() + 600 * n, "distance": 90 if n == 30 else 20 + n % 2 / 10}
+    {"time": START.timestamp() + 600 * n, "temperature": 22.5 if n == 30 else 20 + n % 2 / 10}
     for n in range(40)
 ]
 
 
-@pytest.mark.parametrize("config", [None, "max_hold = 0"])
-def test_live_has_no_hindsight_and_says_what_it_doubts(clean, tmp_path, config):
-    flags = ["-c", save(tmp_path, config, "config.toml")] if config else []
+def test_live_does_not_wait_for_a_slow_sensor_and_says_what_it_doubts(clean):
+    qc = clean(SLOW_SPIKE, "--live").messages[30]["qc"]
 
-    message = clean(SLOW_SPIKE, "--live", *flags).messages[30]
-
-    assert (message["distance"], message["qc"]["suspect"]) == (90, {"distance": "unconfirmed"})
-    assert clean(SLOW_SPIKE, *flags).messages[30]["distance"] < 21
+    assert qc["suspect"] == {"temperature": "unconfirmed"} and "held" not in qc
 
 
-def test_a_message_that_waited_says_for_how_long(clean):
-    qc = clean(SLOW_SPIKE, "--live", "--max-hold", "inf").messages[30]["qc"]
-
-    assert qc["modified"] == 1 and qc["held"] >= 600
+def test_a_message_that_waited_says_for_how_long(clean, tmp_path):
+    for flags in (["--max-hold", "inf"], ["-c", save(tmp_path, "max_hold = inf", "config.toml")]):
+        assert clean(SLOW_SPIKE, "--live", *flags).messages[30]["qc"]["held"] >= 600

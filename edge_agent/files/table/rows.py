@@ -11,10 +11,10 @@ from edge_agent.formats.record import Arrival, Body, Dialect, Record
 from edge_agent.formats.units import header_unit
 from edge_agent.pipeline import Rules
 from edge_agent.pipeline.fields import sighting
-from edge_agent.pipeline.positions import ACCURACY_KEYS
+from edge_agent.pipeline.positions import QUALITY_KEYS
 from edge_agent.schema.catalogue import longitude_key, position_name
 
-_QUALITY_KEYS = (*ACCURACY_KEYS, "hdop")
+_QUALITY_KEYS = {key.lower(): key for key in QUALITY_KEYS}
 _FOOTER = re.compile(r"(grand )?(totals?|sum|average|mean|min(imum)?|max(imum)?):?", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 
@@ -48,7 +48,7 @@ class RowReader:
             chosen.add(columns.value)  # The sample may have missed a subject that is repaired.
         self.repaired = sorted(chosen)
         names = {at: columns.names[at].lower() for at in columns.numbers.keys() - chosen}
-        self._quality = {at: name for at, name in names.items() if name in _QUALITY_KEYS}
+        self._quality = {at: _QUALITY_KEYS[n] for at, n in names.items() if n in _QUALITY_KEYS}
 
     def read(self, row: CsvRow) -> Record | None:
         """None if the row holds nothing to repair."""
