@@ -4,6 +4,7 @@ import pytest
 from flow import Flow, rule
 
 SPIKE = (19.1, 19.2, 85, 19.2)
+UNPLUGGED = (19.1, 19.2, -127, 19.2)
 
 
 def published(*payloads, rules=(), topic="room", **encoder):
@@ -23,11 +24,11 @@ def test_a_good_object_keeps_every_digit_and_gains_one_key():
 
 
 def test_a_repair_keeps_the_shape_and_says_what_came():
-    messages = published(*({"SI7021": {"Temperature": t}, "list": [1]} for t in SPIKE))
+    messages = published(*({"SI7021": {"Temperature": t}, "list": [1]} for t in UNPLUGGED))
 
     assert messages[2][1] == (
         '{"SI7021":{"Temperature":19.2},"list":[1],"qc":{"modified":1,"time":1798200030.0,"seq":2,'
-        '"repairs":{"SI7021.Temperature":{"raw":85,"reason":"speed"}}}}'
+        '"repairs":{"SI7021.Temperature":{"raw":-127,"reason":"invalid"}}}}'
     )
 
 
@@ -75,12 +76,12 @@ def test_a_bare_number_may_stay_bare_with_its_flag_beside_it():
 def test_line_protocol_comes_back_with_its_tags_types_and_time():
     lines = [
         rf'air,room=the\ shed temp={t},n=3i,note="a \"b\"" 17982000{i}0000000001'
-        for i, t in enumerate(SPIKE, 1)
+        for i, t in enumerate(UNPLUGGED, 1)
     ]
 
     assert published(*lines, topic=None, format="influx")[2][1] == (
         r'air,room=the\ shed temp=19.2,n=3i,note="a \"b\"",qc_modified=1i,qc_seq=2i,'
-        'qc_temp_raw=85,qc_temp_reason="speed" 1798200030000000001'
+        'qc_temp_raw=-127,qc_temp_reason="invalid" 1798200030000000001'
     )
 
 
