@@ -66,7 +66,7 @@ def test_clean_needs_no_numpy(packaged):
     assert done.stdout.splitlines()[4].startswith("3,20.2")
 
 
-@pytest.mark.parametrize("args", [["report", "-"]])
+@pytest.mark.parametrize("args", [["report", "-"], ["clean", "-", "--method", "dp"]])
 def test_what_needs_numpy_says_how_to_get_it(packaged, args):
     done = packaged(*args, "-o", "-", input=VALUES)
 
