@@ -8,14 +8,21 @@ import sys
 from pathlib import Path
 
 import pytest
+import tomli
 from rig import edge_agent, program
 from rig.daemon import environment
 
 from edge_agent import __version__
 from edge_agent.cli import COMMANDS
 
-BUILD = Path(__file__).parents[2] / "packaging/deb/build.py"
+CHECKOUT = Path(__file__).parents[2]
+BUILD = CHECKOUT / "packaging/deb/build.py"
 VALUES = "20.0\n20.1\n20.1\n85.0\n20.3\n20.4\n"
+
+
+def libraries_of(root):
+    depends = re.search("Depends: .*", (root / "DEBIAN/control").read_text())[0]
+    return re.findall(r"python3-([\w-]+)", depends)
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +38,7 @@ def root(tmp_path_factory):
 def packaged(root):
     """Runs the package's command with no libraries but those that it says it depends on."""
     (libraries := root.with_name("libraries")).mkdir()
-    depends = re.search("Depends: .*", (root / "DEBIAN/control").read_text())[0]
-    for name in [
-        *re.findall(r"python3-([\w-]+)", depends),
-        *["tomli"] * (sys.version_info < (3, 11)),
-    ]:
+    for name in libraries_of(root) + ["tomli"] * (sys.version_info < (3, 11)):
         found = Path(importlib.util.find_spec(name.replace("-", "_")).origin).parent
         (libraries / found.name).symlink_to(found)
 
@@ -73,6 +76,17 @@ def test_what_needs_numpy_says_how_to_get_it(packaged, args):
     assert done.returncode != 0
     assert "sudo apt install python3-numpy" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_it_depends_on_each_library_that_it_neither_carries_nor_can_do_without(root):
+    project = tomli.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    needed = {re.match(r"[\w-]+", each)[0] for each in project["dependencies"] if ";" not in each}
+
+    assert {name.removeprefix("py") for name in needed} == {
+        *libraries_of(root),
+        "numpy",
+        "paho-mqtt",
+    }
 
 
 def test_its_unit_runs_its_command(root):

@@ -3,7 +3,7 @@
 # Mosquitto, what the package depends on, and the last release as its own install.sh leaves it.
 # That is installed here, in a chroot, because under emulation it takes minutes.
 #
-#     tests/system/make_disk.sh FOLDER
+#     tests/system/make_disk.sh FOLDER DEPENDENCIES
 set -eu
 PATH="$PATH:/usr/sbin"
 release=6077246
@@ -21,8 +21,7 @@ python3 -m pip download --quiet --dest "$work/release/wheels" --only-binary=:all
 # shellcheck disable=SC2016 # $1 is the guest's root, which mmdebstrap gives to each hook.
 mmdebstrap --variant=apt --architectures=amd64 --format=tar --dpkgopt=force-confold \
     --include=linux-image-amd64,systemd-sysv,udev,dbus,qemu-guest-agent,mosquitto,mosquitto-clients \
-    --include=ca-certificates,procps,tzdata,python3-venv \
-    --include=python3-charset-normalizer,python3-serial,python3-tqdm \
+    --include="python3-venv,$2" \
     --essential-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"
         echo MODULES=list >"$1/etc/initramfs-tools/conf.d/small"
         printf "%s\n" virtio_pci virtio_blk ext4 >"$1/etc/initramfs-tools/modules"' \

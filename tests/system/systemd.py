@@ -15,6 +15,12 @@ from system.service import CONFIG, STATE, Service
 
 BUILD = Path(__file__).parents[2] / "packaging/deb/build.py"
 INSTALL = "dpkg --install /root/edge-agent.deb"
+WEBSOCKETS = "allow_anonymous true\nlistener 1883\nlistener 9001\nprotocol websockets\n"
+TCP_SERVER = r"""
+import socket
+client, _ = socket.create_server(("127.0.0.1", 10111)).accept()
+client.sendall(b"{\"n\": -2}\n")
+client.recv(1)"""
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +123,10 @@ def test_a_reload_takes_effect_and_a_refused_one_fails(guest, service):
     guest.sh("systemctl reload edge-agent")
     service.logged("the config was reloaded")
 
-    for top, cause in [("obsrve = false", "unknown key")]:
+    for top, cause in [
+        ("obsrve = false", "unknown key"),
+        ('state_dir = "/tmp"', "needs a restart"),
+    ]:
         service.configure(top=top)
         assert guest.run("systemctl reload edge-agent")[0] == 1
         service.logged(cause)
@@ -163,6 +172,21 @@ def test_a_run_under_sudo_does_the_service_no_harm(guest, service):
     assert numbers(service.heard([-1])) == [-1]
     assert service.delivers()
     assert "cannot" not in service.log
+
+
+def test_the_sandbox_lets_network_inputs_and_status_through(guest, service):
+    guest.write("/etc/mosquitto/conf.d/ws.conf", WEBSOCKETS)
+    guest.sh(f"systemctl restart mosquitto; systemd-run python3 -c '{TCP_SERVER}'")
+    sources = ["udp://127.0.0.1:10110", "tcp://127.0.0.1:10111", "ws://localhost:9001/raw/#"]
+    service.configure(tables="".join(f'[[input]]\nfrom = "{each}"\n' for each in sources))
+    service.restart()
+    service.logged(": connected", 5)
+
+    guest.sh("""bash -c 'cat >/dev/udp/127.0.0.1/10110'""", b'{"n": -3}\n')
+    guest.sh("""mosquitto_pub -t raw/a -m '{"n": -4}'""")
+
+    assert [numbers(service.heard([n])) for n in (-2, -3, -4)] == [[-2], [-3], [-4]]
+    assert "3 received" in guest.sh("edge-agent status")
 
 
 def test_the_watchdog_restarts_a_stuck_daemon(guest, service):
