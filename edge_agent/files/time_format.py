@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -191,7 +191,14 @@ def _calendar(columns: tuple[int, ...], header: str, survey: Survey, hints: Hint
     skipped = skipped_zone(survey.column(columns[-1])[0]) or (in_header and in_header[0])
     if skipped and not zone:
         described.append(f"with {skipped} taken for this machine's zone (see --timezone)")
+    elif not zone and _is_local(" ".join(survey.column(at)[0] for at in columns), order):
+        described.append("in this machine's zone")
     return TimeFormat(columns, parse, ", ".join(described))
+
+
+def _is_local(text: str, order: str) -> bool:
+    east = timezone(timedelta(hours=1))
+    return parse_moment(text, order, timezone.utc) != parse_moment(text, order, east)
 
 
 def _date_order(at: int, survey: Survey, hints: Hints) -> tuple[str, bool]:

@@ -30,6 +30,8 @@ class PairsReader(Reader):
         self._first_units = FirstUnits()
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:
+        if ":" not in text and "=" not in text:
+            return None
         body: Body = {}
         units, label, at = {}, "", 0
         while at < len(text) or not body:

@@ -59,6 +59,7 @@ class Decoder:
         rows = [(name, each, each.reader(dialect, near_s)) for name, each in formats.items()]
         self._marked = [row for row in rows if row[1].is_marked]
         self._unmarked = [row for row in rows if not row[1].is_marked]
+        self._in_use: list[Reader] = []  # Only these can be waiting for more lines.
         self._is_receiver = False
         self.format: str | None = None  # Of the last arrival, even if that was broken.
 
@@ -95,7 +96,7 @@ class Decoder:
             raise Unreadable(_NOT_TEXT)
         if self._stated:
             raise Unreadable(f"it does not fit the input's {self._stated}")
-        if _TAIL.search(text):
+        if _TAIL.search(text[-3:]):
             raise Unreadable("the end of a line whose start was lost")
         records = None if text.startswith("#") else self._read(self._unmarked, arrival, text)
         # A piece of a binary frame or of a broken sentence can look like a number or a row.
@@ -109,17 +110,19 @@ class Decoder:
         for self.format, each, reader in rows:
             is_tried = each.on_topics or arrival.topic is None
             if is_tried and (records := reader.read(arrival, text)) is not None:
+                if reader not in self._in_use:
+                    self._in_use.append(reader)
                 return records
         self.format = None
         return None
 
     @property
     def deadline_s(self) -> float:
-        return min(reader.deadline_s for _, _, reader in self._marked)
+        return min([math.inf, *[reader.deadline_s for reader in self._in_use]])
 
     def flush(self, now_s: float = math.inf) -> list[Record]:
         """The records that have waited until `now_s` for their last lines."""
-        due = [reader for _, _, reader in self._marked if reader.deadline_s <= now_s]
+        due = [reader for reader in self._in_use if reader.deadline_s <= now_s]
         return [record for reader in due for record in reader.flush()]
 
 

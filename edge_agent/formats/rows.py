@@ -36,7 +36,7 @@ class CsvReader(Reader):
         numbers = [(_COMMA if "," in cell else _POINT).parse(cell) for cell in cells]
         measures = [parse_measure(c) if n is None else None for c, n in zip(cells, numbers)]
         is_named = len(cells) == len(self._stated or self._header)
-        count = sum(number is not None for number in numbers)
+        count = len(cells) - numbers.count(None)
         if not (count or all(measures) or (is_named and any(measures))):
             return self._read_header(cells) if delimiter else None
         # Words with a number among them are a banner, unless a delimiter says they are cells.

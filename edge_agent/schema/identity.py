@@ -82,7 +82,7 @@ def sender_of(body: Mapping[str, object], device: str) -> dict[str, object]:
 def number_key(body: Mapping[str, object]) -> str | None:
     """The key that may number either the devices or the packets."""
     for key in ("id", "ID", "Id"):
-        if type(body.get(key)) is int and "model" not in body:
+        if key in body and type(body[key]) is int and "model" not in body:
             return key
     return None
 

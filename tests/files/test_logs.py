@@ -194,3 +194,11 @@ def test_live_does_not_wait_for_a_slow_sensor_and_says_what_it_doubts(clean):
 def test_a_message_that_waited_says_for_how_long(clean, tmp_path):
     for flags in (["--max-hold", "inf"], ["-c", save(tmp_path, "max_hold = inf", "config.toml")]):
         assert clean(SLOW_SPIKE, "--live", *flags).messages[30]["qc"]["held"] >= 600
+
+
+def test_the_last_fix_of_a_log_is_not_left_waiting(clean):
+    (message,) = clean(
+        [sentence("GPRMC,100004,A,4800.000,N,01100.000,E,0.0,0.0,140326,,")]
+    ).messages
+
+    assert message["lat"] == 48

@@ -163,6 +163,7 @@ def test_a_zone_s_abbreviation_is_not_passed_over_in_silence(tmp_path):
     said = edge_agent("clean", save(tmp_path, table(time=f"{PLAIN} IST"))).stderr
 
     assert "with IST taken for this machine's zone (see --timezone)" in said
+    assert "in this machine's zone" in edge_agent("clean", save(tmp_path, table())).stderr
 
 
 def test_an_arduino_s_millis_are_milliseconds(read):
