@@ -75,6 +75,6 @@ class Cleaner:
 
 def _readings(decisions: list[Decision]) -> list[Reading]:
     readings = []
-    for time_s, raw, value, reason, flags, *_ in decisions:  # Mostly one, so a loop is quickest.
+    for time_s, raw, value, reason, flags, _, _, _ in decisions:  # Mostly one: a loop is quickest.
         readings.append(Reading(time_s, value, raw, reason is not None, reason, flags))
     return readings

@@ -9,7 +9,8 @@ Position = tuple[float, float]
 
 V = TypeVar("V")
 
-_new = tuple.__new__  # For every sample, and in half the time of the constructor.
+# These two serve every sample, in half the time of their usual spellings.
+_new, _NO_EVIDENCE = tuple.__new__, Strength.NONE
 
 
 class Sample(Generic[V]):
@@ -41,7 +42,7 @@ class Sample(Generic[V]):
         self.ticket = 0
         self.reason: Reason | None = None
         self.flags: tuple[Flag, ...] = ()
-        self.strength = Strength.NONE
+        self.strength = _NO_EVIDENCE
         self.fallback: V | None = None
         self.may_wait = True  # If not, it is held only where there is hindsight.
         self.withheld = self.decided = False
@@ -67,5 +68,7 @@ class Sample(Generic[V]):
 
     def decision(self) -> Decision:
         value = None if self.withheld else self.value
-        verdict = self.reason, self.flags, self.strength, self.fallback
-        return _new(Decision, (self.time_s, self.raw, value, *verdict, self.ticket))
+        # fmt: off
+        return _new(Decision, (self.time_s, self.raw, value, self.reason, self.flags,
+                               self.strength, self.fallback, self.ticket))
+        # fmt: on

@@ -12,10 +12,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from edge_agent.repair.cadence import GAP_PERIODS, silence_s
-from edge_agent.repair.circle import TURN, unwound
+from edge_agent.repair.circle import unwound, wound
 from edge_agent.repair.constraints import Constraints, Interval, Point
 from edge_agent.repair.decision import Strength
-from edge_agent.repair.grid import shifted
 from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.scalar import params
@@ -32,6 +31,7 @@ MOST_STEPS = 1e6  # A longer gap tells no less.
 
 class Excursions(Method[float]):
     look_ahead = params.LOOK_AHEAD
+    is_circular = False
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -75,11 +75,7 @@ class Excursions(Method[float]):
 
     def unwind(self, value: float, near: float) -> float:
         """A reading as a place on the line, where it can be compared with `near`."""
-        return value
-
-    def wind(self, value: float, neighbours: Sequence[float]) -> float:
-        """The reverse, written as its raw neighbours are."""
-        return value
+        return unwound(value, near) if self.is_circular else value
 
     def _pause(self, elapsed_s: float) -> float:
         """Readings after a silence are not evidence about those before it. Returns the steps."""
@@ -100,20 +96,16 @@ class Excursions(Method[float]):
         self, state: FilterState, step: float, sample: Sample[float], if_it_fits: bool
     ) -> bool:
         """Accept the next reading as it is."""
-        value = self.unwind(sample.raw, state.value)
+        value = unwound(sample.raw, state.value) if self.is_circular else sample.raw
         onward, move = self._model.update(state, step, value), abs(value - state.value)
-        innovation = onward.innovation
-        if step - state.step > GAP_PERIODS:  # A sensor that has just woken often lies.
-            innovation = self._model.update(state, state.step + GAP_PERIODS, value).innovation
-        if if_it_fits:
-            if innovation > self._errors.suspect and not self._is_flicker(move):
-                return False
-            if self._stated and self._breaks_stated(state, Point(step, value)):
-                return False
-            if move > params.DOUBTFUL * self._model.scale(state) and not self._is_flicker(move):
-                sample.strength = max(sample.strength, Strength.DOUBTFUL)
-        if move > self.usual_move > 0:
-            self._former = Point(step, value if self._is_former(value, state) else state.value)
+        is_plain = onward.innovation <= self._errors.suspect and step - state.step <= GAP_PERIODS
+        if if_it_fits and (self._stated or not is_plain) and self._is_suspect(state, onward):
+            return False
+        if move > self._doubtful_move:
+            if if_it_fits:
+                sample.strength = Strength.DOUBTFUL
+            if move > self.usual_move:
+                self._former = Point(step, value if self._is_former(value, state) else state.value)
         self._state, self._kept_s, sample.decided = onward, sample.time_s, True
         if move:
             self._moves.append(move)
@@ -123,6 +115,14 @@ class Excursions(Method[float]):
         if len(self._innovations) >= self._block:
             self._learn(onward)
         return True
+
+    def _is_suspect(self, state: FilterState, onward: FilterState) -> bool:
+        if self._stated and self._breaks_stated(state, Point(onward.step, onward.value)):
+            return True
+        if onward.step - state.step > GAP_PERIODS:  # A sensor that has just woken often lies.
+            onward = self._model.update(state, state.step + GAP_PERIODS, onward.value)
+        is_surprising = onward.innovation > self._errors.suspect
+        return is_surprising and not self._is_flicker(abs(onward.value - state.value))
 
     def _is_flicker(self, move: float) -> bool:
         return move <= params.FLICKER * (self._settings.resolution or self._model.typical_step)
@@ -149,7 +149,13 @@ class Excursions(Method[float]):
         self._pulses.count(len(self._innovations))
         self._state = self._model.calm(state, self._speeds)
         self._speeds, self._moves, self._innovations = self._speeds[-1:], [], []
-        self._block, self.usual_move = self._model.block, self._model.limits(self._state)[0]
+        self._block = self._model.block
+        self._derive(self._state)
+
+    def _derive(self, state: FilterState) -> None:
+        flicker = params.FLICKER * self._model.typical_step
+        self.usual_move = self._model.limits(state)[0]
+        self._doubtful_move = max(flicker, params.DOUBTFUL * self._model.scale(state))
 
     def _settle(self) -> None:
         held = self._held
@@ -222,8 +228,10 @@ class Excursions(Method[float]):
             return end
         estimate = start + share * (self.unwind(end, start) - start)
         neighbours = [*self._levels, end]
-        snapped = snap(self.wind(estimate, neighbours), neighbours, self._settings.resolution)
-        return self.wind(snapped, neighbours)
+        if not self.is_circular:
+            return snap(estimate, neighbours, self._settings.resolution)
+        snapped = snap(wound(estimate, neighbours), neighbours, self._settings.resolution)
+        return wound(snapped, neighbours)
 
     def _stated_per_step(self) -> Constraints | None:
         """The guard enforces stated limits exactly. Here they only point out suspects."""
@@ -281,11 +289,12 @@ class Excursions(Method[float]):
         self._block = self._model.block
         self.usual_move = 0.0
         """The learned speed limit, per step."""
+        self._doubtful_move = math.inf
         if state:
             self._state = FilterState(
                 0.0, float(state["value"]), 0.0, abs(float(state["volatility"]))
             )
-            self.usual_move = self._model.limits(self._state)[0]
+            self._derive(self._state)
 
 
 def _falls_back(level: float, suspect: Point, after: Point) -> bool:
@@ -297,11 +306,4 @@ def _falls_back(level: float, suspect: Point, after: Point) -> bool:
 class Angle(Excursions):
     """Headings and wind directions, for which any move is possible and 0 is north."""
 
-    def unwind(self, value: float, near: float) -> float:
-        return unwound(value, near)
-
-    def wind(self, value: float, neighbours: Sequence[float]) -> float:
-        """From 0 to 360, unless the sensor counts from -180 to 180."""
-        lowest = -TURN // 2 if min(neighbours) < 0 else 0
-        turns = (value - lowest) // TURN
-        return shifted(value, -TURN * turns) if turns else value
+    is_circular = True

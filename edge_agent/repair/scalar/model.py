@@ -103,12 +103,13 @@ class SignalModel:
         gap, move, volatility = step - state.step, value - state.value, state.volatility
         scale = volatility + self._floor
         if gap == 1.0:
-            size, spread = abs(move - self.autocorrelation * state.speed), 1.0
-        else:  # A random walk spreads as the root of the gap, and a trend in proportion to it.
-            trend = max(0.0, self.autocorrelation)
-            spread = gap ** (0.5 + 0.5 * trend)
-            expected = self.autocorrelation * state.speed * (1.0 + trend * (gap - 1.0))
-            size = abs(move - expected) / spread
+            size = abs(move - self.autocorrelation * state.speed)
+            volatility += self._weight * (size - volatility)
+            return FilterState(step, value, move, volatility, size / scale, scale)
+        # A random walk spreads as the root of the gap, and a trend in proportion to it.
+        trend = self.autocorrelation if self.autocorrelation > 0.0 else 0.0
+        spread = gap ** (0.5 + 0.5 * trend)
+        size = abs(move - self.autocorrelation * state.speed * (1.0 + trend * (gap - 1.0))) / spread
         volatility += self._weight * (size - volatility)
         return FilterState(step, value, move / gap, volatility, size / scale, scale * spread)
 

@@ -48,7 +48,8 @@ class Trust:
         self._support = params.WARM_UP if state else 0  # Readings since the level last jumped.
         self._is_proven = bool(state)
         self._former: Point | None = None  # The level before that jump.
-        self._recent_move = 0.0
+        self._first = math.nan  # The very first reading, which nothing could check.
+        self._usual_move = self._jump = 0.0  # The latter is the last abrupt move, less its fading.
         self._real_jump = float(state.get("real_jump", 0))  # An impossible one that proved real.
         self._false_levels = [float(each) for each in state.get("false_levels", ())]
         self._code = state.get("code")  # The last sentinel. Now the signal cannot walk there.
@@ -57,25 +58,32 @@ class Trust:
 
     def judge(self, time_s: float, value: float, usual_move: float) -> Reason | None:
         """Why the next reading is impossible, if it is. A move up to `usual_move` never is."""
-        move = abs(value - self._level)
-        is_abrupt = not move <= usual_move or value == self._code
-        if is_abrupt or self._fault:
-            reason = self._objection(time_s, value, usual_move) if is_abrupt else None
-            if reason and not self._outlives(Point(time_s, value), reason, usual_move):
+        is_abrupt = not -usual_move <= value - self._level <= usual_move or value == self._code
+        if is_abrupt or self._fault or self.shift:
+            self._usual_move = usual_move
+            if reason := self._examine(Point(time_s, value), is_abrupt):
                 return reason
-            self._leave_fault(value, is_shift=bool(reason))
-            move = 0.0 if reason or math.isnan(move) else move
-        if self.shift and self._comes_home(self.shift, time_s, value, is_abrupt):
-            self._former, move = None, 0.0  # The way back says nothing about what is possible.
-        elif is_abrupt:
-            if self._support >= params.PROVEN:
-                self._former = Point(self._time_s, self._level)
-            self._support = 0
-        faded = params.WIDENING_FADE * self._recent_move
-        self._recent_move = move if move > faded else faded
         self._level, self._time_s = value, time_s
         self._support += 1
         return None
+
+    def _examine(self, point: Point, is_abrupt: bool) -> Reason | None:
+        reason = self._objection(point) if is_abrupt else None
+        if reason and not self._outlives(point, reason):
+            return reason
+        self._leave_fault(point.value, is_shift=bool(reason))
+        if self.shift and self._comes_home(self.shift, point, is_abrupt):
+            self._former, self._jump = None, 0.0  # The way back shows nothing to be possible.
+        elif is_abrupt and not math.isnan(self._level):
+            if self._support >= params.PROVEN:
+                self._former = Point(self._time_s, self._level)
+            jump = 0.0 if reason else abs(point.value - self._level)
+            self._jump, self._support = max(jump, self._recent_jump), 0
+        return None
+
+    @property
+    def _recent_jump(self) -> float:
+        return self._jump * math.pow(params.WIDENING_FADE, self._support)
 
     def refused(self, time_s: float, value: float) -> None:
         """Take note of a reading that was out of range, or a stated code."""
@@ -84,72 +92,65 @@ class Trust:
         else:
             self._fault = Fault(time_s, Point(time_s, value), is_certain=True)
 
-    def _objection(self, time_s: float, value: float, usual_move: float) -> Reason | None:
-        level, fault = self._level, self._fault
+    def _objection(self, point: Point) -> Reason | None:
+        level, value, fault = self._level, point.value, self._fault
+        self._first = value if math.isnan(level) else self._first
         self._is_proven |= self._support >= (params.PROVEN if self._is_known else params.WARM_UP)
-        if self._is_proven and not self._recent_move and self._is_code(level, value, usual_move):
-            self._is_proven = self._is_code(value, level, usual_move)  # False from the start.
+        if level == self._first and self._is_code(level, value) and not self._is_code(value, level):
+            self._first, self._is_proven = math.nan, False  # It has been false from the start.
         if not self._is_proven or (self.shift and _is_near(value, self.shift.home, level)):
             return None
-        is_seen = (
-            abs(value - level) <= params.WIDENING * self._recent_move and value not in EVERYDAY
-        )
-        if value == self._code or (self._is_code(value, level, usual_move) and not is_seen):
+        is_seen = abs(value - level) <= params.WIDENING * max(self._recent_jump, self._usual_move)
+        if value == self._code or (
+            self._is_code(value, level) and (value in EVERYDAY or not is_seen)
+        ):
             return "invalid"
-        if self._is_back(time_s, value):
+        if self._is_back(point):
             return None
-        goes_on = (
-            fault
-            and fault.last.value not in EVERYDAY
-            and _is_near(value, fault.last.value, level, 0.5)
-        )
-        if goes_on or self._is_false_level(value):
+        last = fault.last.value if fault else 0
+        if (last not in EVERYDAY and _is_near(value, last, level, 0.5)) or self._is_false_level(
+            value
+        ):
             return "speed"
-        start = Point(self._time_s, level)
         if fault and fault.is_certain:  # A sensor that was just broken is not excused a surge.
-            is_possible = self._physics._replace(pulses="never").allows(
-                level, value, time_s - start.time_s
-            )
-            return None if is_possible else "speed"
-        return None if self._allows(start, time_s, value) else "speed"
+            physics = self._physics._replace(pulses="never")
+            return None if physics.allows(level, value, point.time_s - self._time_s) else "speed"
+        return None if self._allows(Point(self._time_s, level), point) else "speed"
 
-    def _is_code(self, value: float, level: float, usual_move: float) -> bool:
-        """Of an unknown quantity, an abrupt 0 may well be true."""
+    def _is_code(self, value: float, level: float) -> bool:
+        """Of an unknown quantity, an abrupt 0 may well be true, and so may a modest jump to 85."""
         if value in POWER_ON:
-            return self._may_wake_false and (self._is_known or abs(value - level) > 10 * usual_move)
-        is_zero = value in (0, -1) or (
-            self._physics.relative and abs(value) < params.NEARLY_ZERO * level
-        )
-        return (is_zero and self._is_known) or is_sentinel(value)
+            is_huge = abs(value - level) > params.HUGE * self._usual_move
+            return self._may_wake_false and (self._is_known or is_huge)
+        is_dry = self._physics.relative and abs(value) < params.NEARLY_ZERO * level
+        return (self._is_known and (value in EVERYDAY or is_dry)) or is_sentinel(value)
 
-    def _is_back(self, time_s: float, value: float) -> bool:
+    def _is_back(self, point: Point) -> bool:
         """Whether it returns from a recent jump, which may itself have been the error."""
         former = self._former
         if former is None or self._support > params.FORMER_READINGS:
             return False
-        is_nearer = abs(value - former.value) < abs(value - self._level)
-        return is_nearer and self._allows(former, time_s, value)
+        if self._support >= params.PROVEN:
+            return _is_near(point.value, former.value, self._level)
+        is_nearer = abs(point.value - former.value) < abs(point.value - self._level)
+        return is_nearer and self._allows(former, point)
 
     def _is_false_level(self, value: float) -> bool:
         return any(_is_near(value, each, self._level) for each in self._false_levels)
 
-    def _allows(self, start: Point, time_s: float, value: float) -> bool:
-        is_seen = abs(value - start.value) <= params.WIDENING * max(
-            self._recent_move, self._real_jump
-        )
-        return is_seen or self._physics.allows(start.value, value, time_s - start.time_s)
+    def _allows(self, start: Point, end: Point) -> bool:
+        """The physical limit, widened to what this sensor has been seen to do."""
+        seen = max(self._usual_move, params.WIDENING * max(self._recent_jump, self._real_jump))
+        is_seen = abs(end.value - start.value) <= seen
+        return is_seen or self._physics.allows(start.value, end.value, end.time_s - start.time_s)
 
-    def _outlives(self, point: Point, reason: Reason, usual_move: float) -> bool:
+    def _outlives(self, point: Point, reason: Reason) -> bool:
         """Add an impossible reading to the fault. True once that must be believed after all."""
         fault, (time_s, value), is_code = self._fault, point, reason == "invalid"
-        if is_sentinel(value):
+        if is_code and is_sentinel(value):
             self._code = value
-        walked = fault is not None and (
-            abs(value - fault.last.value) <= usual_move or self._allows(fault.last, time_s, value)
-        )
-        if fault is None or (
-            fault.is_certain != is_code and (not walked or fault.last.value in EVERYDAY)
-        ):
+        walked = fault and fault.last.value not in EVERYDAY and self._allows(fault.last, point)
+        if fault is None or (fault.is_certain != is_code and not walked):
             self._fault = Fault(time_s, point, is_code)
             return False
         if value != fault.last.value:
@@ -157,12 +158,14 @@ class Trust:
         fault.last, fault.readings = point, fault.readings + 1
         lasted_s, is_long = time_s - fault.since_s, fault.readings >= params.LONG_RUN
         if is_code:
-            could_be = self._physics.allows(self._level, value, params.HOUR_S)
-            return could_be and not is_sentinel(value) and lasted_s > params.CODE_PATIENCE_S
-        if fault.is_certain or fault.live_moves < params.LIVE_MOVES:
-            return is_long and lasted_s > (
-                params.CODE_PATIENCE_S if fault.is_certain else params.PATIENCE_S
+            could_be = value != self._code and self._physics.allows(
+                self._level, value, params.HOUR_S
             )
+            return could_be and lasted_s > params.CODE_PATIENCE_S
+        if fault.is_certain:
+            return is_long and lasted_s > params.CODE_PATIENCE_S
+        if fault.live_moves < params.LIVE_MOVES:
+            return is_long and lasted_s > params.PATIENCE_S
         return is_long or (
             fault.readings >= params.LIVE_READINGS and not self._is_false_level(value)
         )
@@ -180,7 +183,8 @@ class Trust:
         if not any(_is_near(level, each, home) for each in self._false_levels):
             self._false_levels = [*self._false_levels, level][-params.FALSE_LEVELS :]
 
-    def _comes_home(self, shift: Shift, time_s: float, value: float, is_abrupt: bool) -> bool:
+    def _comes_home(self, shift: Shift, point: Point, is_abrupt: bool) -> bool:
+        time_s, value = point
         shift.readings += 1
         shift.since_s = time_s if shift.since_s is None else shift.since_s
         if _is_near(value, shift.home, shift.level):
@@ -199,7 +203,7 @@ class Trust:
         if self._fault and math.isfinite(self._fault.last.value):
             self._time_s, self._level = self._fault.last
         self._fault = self.shift = self._code = self._former = None
-        self._false_levels, self._recent_move = [], math.ulp(0)
+        self._false_levels, self._first = [], math.nan
 
     def state(self) -> State:
         learned = {

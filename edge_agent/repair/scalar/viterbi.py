@@ -74,11 +74,12 @@ class Paths:
         self, new_fault: float, state: FilterState, move: float
     ) -> tuple[float, FilterState]:
         """A reading that the same fault has shifted still shows how the true signal moves."""
-        moved = self._model.update(FilterState(0.0, 0.0, 0.0, state.volatility), 1.0, move)
-        same_fault = params.SAME_FAULT * self._changes.density(moved.innovation) / moved.scale
+        model, scale = self._model, self._model.scale(state)
+        same_fault = params.SAME_FAULT * self._changes.density(abs(move) / scale) / scale
         if same_fault > new_fault:
-            value = state.value + move - max(0.0, self._model.autocorrelation) ** 2 * state.speed
-            state = FilterState(state.step, value, state.speed, moved.volatility)
+            volatility = model.update(FilterState(0, 0, 0, state.volatility), 1, move).volatility
+            value = state.value + move - max(0.0, model.autocorrelation) ** 2 * state.speed
+            state = FilterState(state.step, value, state.speed, volatility)
         return new_fault + same_fault, state
 
     def _prune(self, branches: list[Path]) -> None:
