@@ -8,7 +8,6 @@ Invariants:
 
 import math
 from bisect import bisect_right, insort
-from collections import deque
 from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any, Generic
@@ -50,8 +49,8 @@ class Channel(Generic[V]):
         self._cadence = Cadence()
         self._unordered: list[Sample[V]] = []
         # Each waiting sample, with the earlier one whose fate it shares if it is a repeat.
-        self._queue: deque[tuple[Sample[V], Sample[V] | None]] = deque()
-        self._published: deque[Sample[V]] = deque(maxlen=method.look_back)
+        self._queue: list[tuple[Sample[V], Sample[V] | None]] = []
+        self._published: list[Sample[V]] = []  # Lists, since an empty deque takes 760 bytes.
         self._last: Sample[V] | None = None
         self._newest_s = -math.inf
         self._passed_s = -math.inf
@@ -181,7 +180,7 @@ class Channel(Generic[V]):
     def _drain(self) -> list[Decision]:
         out, queue = [], self._queue
         while queue and (queue[0][0].decided or queue[0][1]):
-            sample, twin = queue.popleft()
+            sample, twin = queue.pop(0)
             if twin:
                 _share_fate(sample, twin)
             out.append(sample.decision() if twin and sample.withheld else self._publish(sample))
@@ -191,6 +190,7 @@ class Channel(Generic[V]):
         self._guard.finish(sample, self._cadence.period_s)
         if not sample.withheld:
             self._published.append(sample)
+            del self._published[: -self.method.look_back]
         return sample.decision()
 
     def _take_late(self, sample: Sample[V]) -> list[Decision]:
@@ -221,7 +221,7 @@ class Channel(Generic[V]):
         self._guard.finish_late(sample, published[:at], published[at:])
         if at and not sample.withheld:
             published.insert(at, sample)
-            self._published = deque(published, maxlen=self.method.look_back)
+            self._published = published[-self.method.look_back :]
         return sample.decision()
 
     def state(self) -> State:
