@@ -62,6 +62,7 @@ class Condition:
         if not value or self.moves < params.KNOWN_MOVES:
             return
         is_long = repeats >= max(params.DEAD_READINGS, params.DEAD * self.longest)
+        is_odd = repeats >= params.STUCK * self.longest
         is_extreme = min(value - self.low, self.high - value) <= params.EXTREME * self.baseline
         cannot_rest = (
             self.jitter > params.JITTER and self.longest <= params.LIVELY and not is_extreme
@@ -69,7 +70,7 @@ class Condition:
         if is_long and lasted_s >= params.DEAD_S and (is_shifted or cannot_rest):
             sample.withhold("stuck")
             sample.strength = Strength.PROBABLE
-        elif repeats >= params.STUCK * self.longest and lasted_s >= params.STUCK_S:
+        elif lasted_s >= params.STUCK_S and (is_long or (is_odd and not is_extreme)):
             sample.flag("stuck")
 
     def accept(self) -> None:

@@ -41,7 +41,7 @@ PRIOR_ERRORS = 5  # which weighs as much as this many errors.
 NEW_SIZE = 0.15  # The chance that an error is unlike the earlier ones.
 SAME_FAULT = 0.3  # The chance that a fault goes on, and shifts the next reading as much.
 JUMP_CHANCE = 0.02  # A signal that often jumps may do so however calm it has just been.
-BEAM = 10  # Paths this many nats behind the best are dropped.
+BEAM = 7  # Paths this many nats behind the best are dropped.
 SETTLED = 3  # A lead in nats, or 20 to 1.
 THRESHOLD_SHARE = 0.25  # Of αρ. The gains here have already paid the prior odds of an error.
 
@@ -80,7 +80,7 @@ JITTER = 0.05  # A sensor cannot stand still if this share of its moves reverse,
 LIVELY = 8  # and it has never done so for more readings than this,
 EXTREME = 3  # unless it is within this many baselines of its highest or lowest value.
 SAMPLED_MOVE = 7  # Long-term habits are learned from one move in this many,
-JITTER_WEIGHT, BASELINE_WEIGHT = 0.02, 0.004  # each with this weight.
+JITTER_WEIGHT, BASELINE_WEIGHT = 0.02, 0.008  # each with this weight.
 WILD = 8  # A reversal this many times the baseline is wild.
 NOISY = 2.0  # The fading count of those that makes a sensor noisy,
 NOISY_FADE = 0.9  # which fades by this much with each move.

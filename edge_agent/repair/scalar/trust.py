@@ -100,10 +100,7 @@ class Trust:
             self._first, self._is_proven = math.nan, False  # It has been false from the start.
         if not self._is_proven or (self.shift and _is_near(value, self.shift.home, level)):
             return None
-        is_seen = abs(value - level) <= params.WIDENING * max(self._recent_jump, self._usual_move)
-        if value == self._code or (
-            self._is_code(value, level) and (value in EVERYDAY or not is_seen)
-        ):
+        if value == self._code or self._is_code(value, level):
             return "invalid"
         if self._is_back(point):
             return None
@@ -123,7 +120,10 @@ class Trust:
             is_huge = abs(value - level) > params.HUGE * self._usual_move
             return self._may_wake_false and (self._is_known or is_huge)
         is_dry = self._physics.relative and abs(value) < params.NEARLY_ZERO * level
-        return (self._is_known and (value in EVERYDAY or is_dry)) or is_sentinel(value)
+        if self._is_known and (value in EVERYDAY or is_dry):
+            return True
+        seen = params.WIDENING * max(self._recent_jump, self._usual_move)
+        return is_sentinel(value) and abs(value - level) > seen
 
     def _is_back(self, point: Point) -> bool:
         """Whether it returns from a recent jump, which may itself have been the error."""
