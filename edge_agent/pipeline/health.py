@@ -39,11 +39,13 @@ WITHHELD = Symptom("failing", 3, 60)
 NO_FIX = Symptom("failing", 3, HOUR_S / 2)  # Longer than a tunnel, or a cold start.
 DEAD = Symptom("stuck", 1, 0)  # The repair withholds only on overwhelming evidence.
 DOUBTS = {
-    "stuck": Symptom("stuck", 3, 6 * HOUR_S),  # Ice, fog and a full tank stand still too.
+    "stuck": Symptom("stuck", 3, 6 * HOUR_S),  # Longer than a calm night.
     "shifted": Symptom("shifted", 10, HOUR_S / 6),
-    "noisy": Symptom("erratic", 30, 6 * HOUR_S),  # Longer than a storm.
+    "noisy": Symptom("erratic", 30, 24 * HOUR_S),  # Longer than a storm, or a thaw.
 }
-CERTAIN_RUN = 30  # So many withheld in a row are no glitch, however fast they came.
+# Ice, fog, and a full tank or battery stand still for days, at about 0 or 100.
+AT_REST, RESTS = Symptom("stuck", 3, 72 * HOUR_S), ((-0.5, 0.5), (95, 100))
+LONG_RUN = 30  # So many withheld in a row are no glitch, however fast they came.
 RECOVERY = 5  # Good readings in a row.
 NOT_ITS_FAULT = ("parked", "corrupt", "false_fix")
 # The rate of errors is an exponential average over about this many readings, in which a run of
@@ -75,6 +77,7 @@ class FieldHealth:
     _symptom: Symptom | None = None  # Of the present run of readings. Good ones have none.
     _run: int = 0
     _run_from_s: float = 0.0  # On the repair's clock.
+    _better: int = 0  # Readings in a row that speak against its sickness.
     _erred: bool = False
 
     @property
@@ -91,21 +94,22 @@ class FieldHealth:
         if self.health == "ok" and not (decision.reason or decision.flags or self._symptom):
             self._erred = False
             return
-        if reason := decision.reason:
-            self.repairs += reason != "parked"
-            if reason in NOT_ITS_FAULT and self.health != "silent" and decision.withheld:
-                return
-        symptom = _symptom(decision)
-        erred = bool(reason) and reason not in NOT_ITS_FAULT and symptom is not NO_FIX
+        reason, symptom = decision.reason, _symptom(decision)
+        self.repairs += reason not in (None, "parked")
+        erred = reason not in (None, *NOT_ITS_FAULT) and symptom is not NO_FIX
         self.error_rate += (erred and not self._erred) / RATE_READINGS
         self._erred = erred
         if symptom is not self._symptom:
             self._symptom, self._run, self._run_from_s = symptom, 0, decision.time_s
-        # After a restart, the repair needs a while to see again that the value is frozen.
-        self._run += bool(symptom) or has_moved or self.health != "stuck"
+        self._run += 1
         lasted_s = decision.time_s - self._run_from_s
+        if decision.withheld or (symptom and symptom.health == self.health):
+            self._better = 0
+        elif has_moved or self.health != "stuck":  # The repair is slow to see it after a restart.
+            self._better += 1
         if (health := self._diagnose(lasted_s)) != self.health:
             self.health, self.since_s = health, time_s - (lasted_s if symptom else 0)
+            self._better = 0
 
     def acquit(self) -> None:
         self.health, self.since_s, self.error_rate, self._symptom = "ok", self.last_s, 0.0, None
@@ -113,20 +117,26 @@ class FieldHealth:
     def _diagnose(self, lasted_s: float) -> Health:
         if symptom := self._symptom:
             is_lasting = self._run >= symptom.readings and lasted_s >= symptom.seconds
-            if is_lasting or (symptom is WITHHELD and self._run >= CERTAIN_RUN):
+            if symptom is WITHHELD:  # Short runs are what an erratic sensor is known for.
+                is_lasting = self._run >= LONG_RUN or (is_lasting and self.health != "erratic")
+            if is_lasting:
                 return symptom.health
-        if self.health not in ("ok", "silent") and (symptom or self._run < RECOVERY):
+        if self.health not in ("ok", "silent") and self._better < RECOVERY:
             return self.health
         most = SOUND_RATE if self.health == "erratic" else ERRATIC_RATE
         return "erratic" if self.error_rate > most else "ok"
 
 
 def _symptom(decision: Decision) -> Symptom | None:
-    if not decision.withheld:
-        return DOUBTS.get(decision.doubt or "")
+    if decision.reason in NOT_ITS_FAULT:
+        return None
     if decision.reason == "stuck":
         return DEAD
-    return WITHHELD if decision.reason not in ("no_fix", "poor_fix") else NO_FIX
+    if decision.withheld:
+        return NO_FIX if decision.reason in ("no_fix", "poor_fix") else WITHHELD
+    if decision.doubt == "stuck" and any(low <= decision.raw <= high for low, high in RESTS):
+        return AT_REST
+    return DOUBTS.get(decision.doubt or "")
 
 
 def shown_time_s(result: Result) -> float:

@@ -16,7 +16,6 @@ from edge_agent.formats.encoder import finite
 from edge_agent.formats.record import Body
 from edge_agent.pipeline.health import MEANINGS, FieldHealth
 from edge_agent.pipeline.silence import Rhythm
-from edge_agent.repair.validation import is_number
 from edge_agent.schema.spec import FieldKey
 from edge_agent.service.disk import replace_file, set_aside
 from edge_agent.service.history import Run
@@ -40,6 +39,7 @@ _FIELD = (
 )
 _RHYTHM = ("pauses", "on_beat", "longest_s", "known_s")
 _RUN = ("reason", "first_s", "last_s", "count", "raw", "value")
+_LARGEST = 1e11  # As a time, it can still be written as a date.
 _TEXTS, _VALUES = ("health", "input", "reason"), ("raw", "value")
 
 
@@ -87,8 +87,8 @@ def _checked(line: Body, name: str) -> Any:
     value = line[name]
     if name in _VALUES:
         return tuple(value) if isinstance(value, list) else value
-    if not (isinstance(value, str) if name in _TEXTS else is_number(value)):
-        raise ValueError(f"{name} has the wrong type")
+    if not (isinstance(value, str) if name in _TEXTS else 0 <= value < _LARGEST):
+        raise ValueError(f"its {name} is impossible")
     return value
 
 

@@ -1,0 +1,172 @@
+"""The daemon's watch over its sensors, on a clock that the test holds."""
+
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from flow import NOON, rule
+
+from edge_agent.formats.record import Arrival, Dialect, Instant
+from edge_agent.pipeline import Pipeline, Rules
+from edge_agent.service.answers import field_rows, repair_rows
+from edge_agent.service.history import MOST_RUNS
+from edge_agent.service.watch import MOST_PUBLISHED, Watch
+from edge_agent.transports.broker import Broker
+from edge_agent.transports.endpoints import Input
+from edge_agent.transports.link_state import LinkState
+
+VERSION_1 = Path(__file__).with_name("health_1")  # Never to be regenerated.
+
+
+class Bench:
+    def __init__(self, folder, *rules, start_s=0.0, broker=None):
+        self.now_s, self.watch = start_s, Watch(folder, 2000, start_s)
+        self.pipeline = Pipeline(Rules(rules), max_hold_s=0)
+        self.link = LinkState("stdin", 1)
+        self.link.up()
+        each = Input(Dialect("stdin"), "mqtt" if broker else "stdin", "", broker=broker)
+        self.sources = {each: SimpleNamespace(health=self.link)}
+
+    def send(self, *bodies, topic="shed", every=60):
+        for body in bodies:
+            self.wait(every)
+            clock = Instant(NOON + self.now_s, self.now_s)
+            arrival = Arrival(Dialect("stdin"), json.dumps(body).encode(), clock, topic)
+            for result in self.pipeline.feed(arrival):
+                self.watch.add(result, self.now_s)
+        return self
+
+    def wait(self, seconds):
+        self.now_s += seconds
+        while self.watch.round_s <= self.now_s:
+            self.watch.make_round(self.watch.round_s, self.pipeline, self.sources)
+        return self
+
+    @property
+    def sick(self):
+        return {row["topic"]: row["state"] for row in json.loads(self.watch.bulletin())["fields"]}
+
+
+STEADY = [{"temperature": 20.5}] * 20
+
+
+def test_the_files_of_version_1_open_whole(tmp_path):
+    shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True)
+    bench = Bench(tmp_path)
+
+    dairy, van = field_rows(bench.watch, bench.pipeline)
+    (run,) = repair_rows(bench.watch.history)
+    bench.watch.save(0.0)
+
+    assert (dairy["health"], dairy["since"], dairy["raw"]) == (
+        "failing",
+        "2026-12-25T12:00:00Z",
+        -127,
+    )
+    assert (van["health"], van["value"], van["readings"]) == ("ok", (48.3, 11.2), 3600)
+    assert (run["count"], run["reason"], run["time"]) == (60, "range", "2026-12-25T13:00:00Z")
+    assert (tmp_path / "health.jsonl").read_text() == (VERSION_1 / "health.jsonl").read_text()
+
+
+@pytest.mark.parametrize("name", ["health.jsonl", "repairs.jsonl"])
+@pytest.mark.parametrize(
+    "damage", [(":1}", ":2}"), ("1798203600.0", '"x"'), ("1798203600.0", "1e30"), ("null", "nu")]
+)
+def test_a_damaged_or_newer_file_is_set_aside(tmp_path, name, damage):
+    text = (VERSION_1 / name).read_text().replace(*damage)
+    (tmp_path / name).write_text(text)
+
+    bench = Bench(tmp_path)
+
+    assert field_rows(bench.watch, bench.pipeline) == repair_rows(bench.watch.history) == []
+    assert (tmp_path / f"{name}.damaged-1").read_text() == text
+
+
+def test_silence_counts_on_across_a_restart_without_the_time_between(tmp_path):
+    before = Bench(tmp_path).send(*STEADY).wait(600)
+    before.watch.save(before.now_s)
+
+    after = Bench(tmp_path, start_s=1e6)
+
+    assert after.wait(240).sick == {}
+    assert after.wait(180).sick == {"shed": "silent"}
+
+
+def test_nobody_is_silent_while_the_broker_is_away():
+    bench = Bench(None, broker=Broker("127.0.0.1", 1883)).send(*STEADY)
+
+    bench.link.down("refused")
+    assert bench.wait(86_400).sick == {}
+    bench.link.up()
+    assert bench.wait(600).sick == {}
+    assert bench.wait(600).sick == {"shed": "silent"}
+
+
+def test_an_unplugged_serial_device_is_silent():
+    bench = Bench(None).send(*STEADY)
+
+    bench.link.down("no such device")
+
+    assert bench.wait(1200).sick == {"shed": "silent"}
+
+
+def test_nobody_is_silent_because_the_machine_slept():
+    bench = Bench(None).send(*STEADY)
+
+    bench.watch.make_round(bench.now_s + 86_400, bench.pipeline, bench.sources)
+
+    assert bench.sick == {}
+
+
+def test_what_the_config_leaves_out_is_not_missed():
+    bench = Bench(None).send(*STEADY).send(*STEADY, topic="barn", every=10)
+
+    bench.pipeline.reconfigure(Rules([rule(topic="shed", kind="pass")]), 2000)
+    assert bench.send(*STEADY).sick == {"barn": "silent"}
+    bench.sources.clear()
+    assert bench.wait(60).sick == {}
+
+
+def test_the_health_topic_is_capped_and_keeps_the_silent():
+    bench = Bench(None).send(*STEADY).wait(1200)
+    for n in range(MOST_PUBLISHED + 9):
+        bench.send(*[{"temperature": -999}] * 35, topic=f"dead/{n}", every=0)
+
+    bulletin = json.loads(bench.watch.bulletin())
+
+    assert (len(bulletin["fields"]), bulletin["more"]) == (MOST_PUBLISHED, 10)
+    assert bulletin["fields"][-1]["state"] == "silent"
+    assert bench.watch.problem.endswith("temperature is failing, and 207 more")
+
+
+def test_the_history_is_capped_and_a_run_is_one_entry():
+    bench = Bench(None).send(*STEADY)
+    bench.send(*[{"temperature": -999}, {"temperature": 20.5}] * (MOST_RUNS + 5))
+
+    rows = repair_rows(bench.send(*[{"temperature": -999}] * 2000).watch.history)
+
+    assert [row["count"] for row in rows] == [1] * (MOST_RUNS - 1) + [2000]
+
+
+def test_the_history_is_written_only_when_it_has_changed(tmp_path):
+    bench = Bench(tmp_path).send(*STEADY, {"temperature": -999})
+    bench.watch.save(0)
+    (tmp_path / "repairs.jsonl").unlink()
+
+    bench.send(*STEADY).watch.save(0)
+
+    assert not (tmp_path / "repairs.jsonl").exists()
+
+
+def test_unknown_numbers_that_move_like_a_meter_or_a_sensor_are_pointed_out():
+    bodies = [
+        {"zq": 900 + 3 * i, "wob": 7 + i % 5 / 10, "kx": i % 3, "ky": 2.5, "uptime": i}
+        for i in range(30)
+    ]
+    bench = Bench(None).send(*bodies)
+
+    looks = {row["field"]: row["looks_like"] for row in field_rows(bench.watch, bench.pipeline)}
+
+    assert looks == {"zq": "meter", "wob": "sensor", "kx": None, "ky": None, "uptime": None}
