@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from edge_agent.formats.result import Result
 from edge_agent.pipeline.silence import Rhythm
-from edge_agent.repair.decision import Decision, Reason
+from edge_agent.repair.decision import Decision, Reason, Strength
 from edge_agent.schema.spec import FieldKey, FieldSpec
 
 Health = Literal["failing", "silent", "stuck", "shifted", "erratic", "ok"]
@@ -35,7 +35,7 @@ class Symptom(NamedTuple):
 
 
 HOUR_S = 3600
-WITHHELD = Symptom("failing", 3, 60)
+WITHHELD = Symptom("failing", 5, 60)  # The first few may be bridged.
 NO_FIX = Symptom("failing", 3, HOUR_S / 2)  # Longer than a tunnel, or a cold start.
 DEAD = Symptom("stuck", 1, 0)  # The repair withholds only on overwhelming evidence.
 DOUBTS = {
@@ -132,7 +132,7 @@ def _symptom(decision: Decision) -> Symptom | None:
         return None
     if decision.reason == "stuck":
         return DEAD
-    if decision.withheld:
+    if decision.withheld or decision.strength is Strength.CERTAIN:
         return NO_FIX if decision.reason in ("no_fix", "poor_fix") else WITHHELD
     if decision.doubt == "stuck" and any(low <= decision.raw <= high for low, high in RESTS):
         return AT_REST

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import socket
 import stat
 
@@ -152,7 +153,7 @@ def test_accept_does_not_overrule_a_setting(house, ask, fields):
 @pytest.mark.parametrize("verb", ["accept", "forget"])
 def test_a_new_level_is_then_believed_and_the_capture_replays_as_it_ran(rig, piped, ask, verb):
     daemon = piped("--record", rig.folder / "capture")
-    assert daemon.send(*room(60), *[{"temperature": 55.5}] * 40)["temperature"] is None
+    assert daemon.send(*room(60), *[{"temperature": 55.5}] * 40)["qc"]["modified"]
 
     done = ask(verb, "temperature", "--json")
 
@@ -160,22 +161,23 @@ def test_a_new_level_is_then_believed_and_the_capture_replays_as_it_ran(rig, pip
         {"topic": "stdin", "device": "", "field": "temperature"}
     ]
     last = daemon.send(*room(3, level=55.5))
-    assert last["temperature"] > 55 and "suspect" not in last["qc"]
+    assert last["temperature"] > 55 and "shifted" not in last["qc"].get("flags", [])
     assert " ok " in ask("status").stdout
     daemon.stop()
-    assert edge_agent("clean", rig.folder / "capture").stdout.splitlines() == daemon.lines
+    replay, seq = edge_agent("clean", rig.folder / "capture").stdout, re.compile(r'"seq":\d+')
+    assert seq.sub("", replay).splitlines() == [seq.sub("", line) for line in daemon.lines]
 
 
 def test_text_from_a_payload_stays_text(piped, ask):
-    name = "\x1b[2J\nx\ud800 temperature"
+    name = "\x1b[2J\nx\ud800.temperature"
     daemon = piped()
-    daemon.send(*[{name: float("nan")}] * 40)
+    daemon.send({name: 20}, *[{name: float("nan")}] * 40)
 
     texts = [ask(*words).stdout for words in (["status"], ["repairs"])]
 
     assert json.loads(ask("status", "--json").stdout)["fields"][0]["field"] == name
     for text in (*texts, ask("forget", "*").stdout, daemon.log):
-        assert r"\x1b[2J\nx\ud800 temperature" in text and "\x1b" not in text
+        assert r"\x1b[2J\nx\ud800.temperature" in text and "\x1b" not in text
 
 
 @pytest.mark.parametrize(("folder", "sock"), [(0o700, 0o600), (0o711, 0o600), (0o755, 0o660)])

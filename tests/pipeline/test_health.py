@@ -68,11 +68,11 @@ def test_a_sound_sensor_with_a_rare_glitch_is_ok():
     assert House().send(values).states == []
 
 
-def test_an_unplugged_probe_is_failing_since_its_first_null_until_it_reads_well(house):
+def test_an_unplugged_probe_is_failing_since_its_first_code_until_it_reads_well(house):
     house.send([-127] * 20)
     (each,) = house.monitor.fields.values()
     assert (each.health, each.raw, each.value, each.repairs) == ("failing", -127, None, 20)
-    assert 251 * MINUTE <= each.since_s - NOON <= 255 * MINUTE
+    assert each.since_s == NOON + 251 * MINUTE
 
     assert house.send(room(2)).states == ["failing"]
     assert house.send(room(20)).states == ["failing", "ok"]
@@ -81,6 +81,10 @@ def test_an_unplugged_probe_is_failing_since_its_first_null_until_it_reads_well(
 def test_a_second_of_nulls_is_a_glitch_and_a_long_run_is_not_however_fast(house):
     assert house.send([-127] * 10 + room(20), every=0.1).states == []
     assert house.send([-127] * 40, every=0.1).states == ["failing"]
+
+
+def test_a_burst_of_one_code_is_failing_even_if_it_is_bridged(house):
+    assert house.send([-127] * 40, every=0.001).states == ["failing"]
 
 
 def test_frequent_spikes_are_erratic_once_and_take_long_to_live_down(house):
