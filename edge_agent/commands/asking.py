@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -33,7 +34,7 @@ def add_field_arguments(parser: argparse.ArgumentParser, *, required: bool) -> N
         "words",
         nargs="+" if required else "*",
         metavar="NAME",
-        help="a topic, device or field as `status` shows it, or its last part; * is a wildcard",
+        help="a topic, device or field as `status` shows it, or a part of one; * is a wildcard",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -86,7 +87,7 @@ def chosen(rows: Sequence[Body], words: Sequence[str]) -> list[Body]:
 
 def _fits(word: str, row: Body) -> bool:
     topic, device, field = key_of(row)
-    places = (topic, device, topic.rpartition("/")[2])
+    places = (topic, device, *device.split(), *re.split("[/ ,=]", f"{topic} {device}"))
     is_place = word in places or any(fnmatchcase(place, word) for place in places)
     return is_place or name_matches(word, field)
 

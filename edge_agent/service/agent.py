@@ -6,8 +6,6 @@ import os
 import secrets
 import signal
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import partial
 
 from edge_agent import capture
 from edge_agent.config import Config
@@ -21,16 +19,16 @@ from edge_agent.schema.spec import FieldKey
 from edge_agent.service import answers
 from edge_agent.service.control import Control
 from edge_agent.service.identity import named_identity
+from edge_agent.service.inputs import Inputs
 from edge_agent.service.recorder import Recorder
 from edge_agent.service.sequence import Sequence
-from edge_agent.service.sources import inputs_of, message_test, open_source
+from edge_agent.service.sources import inputs_of
 from edge_agent.service.state import StateDirectory, default_directory
 from edge_agent.service.status import BackOffTimer, health_topic, status_line, status_of
 from edge_agent.service.systemd import Notifier
 from edge_agent.service.uplink import DRAIN_S, MIB, BrokerOutput, StandardOutput
 from edge_agent.service.watch import Watch
 from edge_agent.transports import clock
-from edge_agent.transports.endpoints import Input
 from edge_agent.transports.poller import Poller
 from edge_agent.transports.source import Source
 
@@ -71,7 +69,7 @@ class Agent:
         self._status: Body = {}
         self._status_timer = BackOffTimer(now_s, *STATUS_S, share=0.05)
         self._save_timer = BackOffTimer(now_s, *SAVE_S, share=1)
-        self._sources: dict[Input, Source] = {}
+        self._inputs = Inputs(self._identity, self._poller, self._counters, persistent=bool(folder))
         self._start_pipeline(self._state.load_learned() if self._state else [])
         self._apply(config)
         # A service can be asked even if it keeps nothing.
@@ -84,11 +82,10 @@ class Agent:
         self._report_health()
         self._notifier.send("READY=1")
         try:
-            while self._stop_by_s == math.inf and not self._is_finished():
+            while self._stop_by_s == math.inf and not self._inputs.have_ended:
                 if self._must_reload:
                     self._must_reload = False
-                    with suppress(Failure):  # It is in the log.
-                        self._reload()
+                    self._reload()
                 self._poller.wait(self._deadline_s())
                 self._step()
         finally:
@@ -104,9 +101,6 @@ class Agent:
         """What the broker has not taken within a short time is to be stored instead."""
         self._stop_by_s = min(self._stop_by_s, clock.steady() + DRAIN_S)
 
-    def _is_finished(self) -> bool:
-        return all(source.ended for source in self._sources.values())
-
     def _deadline_s(self) -> float:
         deadline_s = min(
             self._output.deadline_s,
@@ -118,7 +112,7 @@ class Agent:
             self._thinner.deadline_s if self._thinner else math.inf,
         )
         repair_s = self._pipeline.deadline_s
-        for source in self._sources.values():
+        for source in self._inputs.sources.values():
             if self._is_held_back(source):  # An acknowledgement, or a commit, will end the wait.
                 repair_s = math.inf
             else:
@@ -131,12 +125,11 @@ class Agent:
 
     def _step(self) -> None:
         now_s, received, is_behind = clock.steady(), self._counters.received, False
-        for each, source in self._sources.items():
+        for each, source in self._inputs.sources.items():
             if not self._is_held_back(source):
                 self._feed(source.take())
             is_behind = is_behind or source.is_behind
-            if source.overflow:
-                self._count_overflow(each, source)
+            self._inputs.count_overflow(each, source)
         # A sender whose lines are still waiting to be read has not fallen silent.
         if not is_behind and now_s >= self._pipeline.deadline_s:
             self._ticked_s = now_s
@@ -146,7 +139,7 @@ class Agent:
         if self._control:
             self._control.service(self._answer)
         if now_s >= self._watch.round_s:
-            self._watch.make_round(now_s, self._pipeline, self._sources)
+            self._watch.make_round(now_s, self._pipeline, self._inputs.sources)
         if now_s >= self._watch.news_s:
             self._report_health()
             self._save_timer.touch(now_s)
@@ -155,7 +148,7 @@ class Agent:
         elif self._status_timer.deadline_s == math.inf and self._status != self._status_now():
             self._status_timer.touch(now_s)
         self._output.service(now_s)
-        for source in self._sources.values():
+        for source in self._inputs.sources.values():
             source.service(now_s)
         if self._recorder:
             self._recorder.service(now_s)
@@ -179,9 +172,9 @@ class Agent:
             case "repairs":
                 return {"repairs": answers.repair_rows(self._watch.history)}
             case "reload":
-                self._reload()
-                return {}
-        order = answers.read_order(request, clock.steady())
+                return {"refusal": self._reload()}
+        if not (order := answers.read_order(request, clock.steady())):
+            return {"refusal": "the agent does not know this request"}
         if not (refusal := answers.objection(order, self._watch, self._pipeline)):
             if self._recorder:
                 self._recorder.write([order.line()])
@@ -190,7 +183,7 @@ class Agent:
             self._save_timer.hurry(order.steady_s)
         return {"refusal": refusal}
 
-    def _feed(self, arrivals: list[Arrival]) -> None:
+    def _feed(self, arrivals: Iterable[Arrival]) -> None:
         for arrival in arrivals:
             if self._recorder:
                 self._recorder.write(capture.arrival_lines(arrival, self._ticked_s))
@@ -208,15 +201,8 @@ class Agent:
         for result in results:
             self._output.send(result, self._encoder.encode(result, self._sequence.take()))
 
-    def _count_overflow(self, each: Input, source: Source) -> None:
-        lost = source.overflow
-        source.overflow -= lost
-        self._counters.drop("overload", lost)
-        log.warning("%s: dropped %d lines that came faster than they could leave", each.name, lost)
-
     def _status_now(self) -> Body:
-        problems = {each.name: source.health.problem for each, source in self._sources.items()}
-        problems |= self._output.problems
+        problems = {**self._inputs.problems, **self._output.problems}
         problems["record"] = self._recorder.problem if self._recorder else None
         problems["health"] = self._watch.problem
         known = {name: problem for name, problem in problems.items() if problem}
@@ -253,19 +239,11 @@ class Agent:
         self._thinner = Thinner(output.thinning, self._counters) if output.thinning else None
         heartbeat_s = output.thinning.heartbeat if output.thinning else 0
         self._status_timer.most_s = max(STATUS_S[1], heartbeat_s)
-        self._tests = {each: message_test(config, each) for each in inputs_of(config)}
-        for each in self._tests:
-            if each not in self._sources:
-                wanted, persistent = partial(self._wants, each), bool(self._state)
-                self._sources[each] = open_source(
-                    config, each, self._identity, self._poller, wanted, persistent=persistent
-                )
+        self._inputs.open(config)
 
-    def _wants(self, each: Input, topic: str, payload: bytes) -> bool:
-        return self._tests[each](topic, payload)
-
-    def _reload(self) -> None:
-        old, recorder = self._config, self._recorder
+    def _reload(self) -> str | None:
+        """Returns why the new config is refused, if it is."""
+        old, recorder, refusal = self._config, self._recorder, None
         self._notifier.send("RELOADING=1")
         try:
             new = self._load()
@@ -276,19 +254,18 @@ class Agent:
                     recorder.service(math.inf)
                 recorder = _open_recorder(new)
         except Failure as failure:
-            for line in str(failure).splitlines():
+            for line in (refusal := str(failure)).splitlines():
                 log.error("%s", line, extra={"cause": hash(line) % 16})
             log.error("the new config is refused, and the old one goes on")
-            raise
         else:
             self._switch(new, recorder)
             log.info("the config was reloaded")
-        finally:
-            self._notifier.send("READY=1")
+        self._notifier.send("READY=1")
+        return refusal
 
     def _switch(self, new: Config, recorder: Recorder | None) -> None:
         old, self._config = self._config, new
-        self._close_sources([each for each in self._sources if each not in inputs_of(new)])
+        self._feed(self._inputs.close(but=inputs_of(new)))
         if recorder is not self._recorder:
             self._emit(self._pipeline.flush())
             if self._recorder:
@@ -307,21 +284,14 @@ class Agent:
         self._watch.resize(new.max_channels)
         self._report_health()
 
-    def _close_sources(self, inputs: Iterable[Input]) -> None:
-        for each in inputs:
-            source = self._sources.pop(each)
-            self._feed(source.close())
-            if source.overflow:
-                self._count_overflow(each, source)
-
     def _stop(self) -> None:
         self._notifier.send("STOPPING=1")
         if self._control:
             self._control.close()
-        if not self._is_finished():
+        if not self._inputs.have_ended:
             self._hurry()
         try:
-            self._close_sources(list(self._sources))
+            self._feed(self._inputs.close())
             self._emit(self._pipeline.flush())
             if self._thinner:
                 self._send(self._thinner.flush())

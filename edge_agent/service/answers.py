@@ -1,7 +1,6 @@
 """What the daemon answers to commands. With `--json`, `status` and `repairs` print these rows."""
 
 from edge_agent.capture import Order
-from edge_agent.errors import USAGE, Failure
 from edge_agent.formats.encoder import finite
 from edge_agent.formats.record import Body
 from edge_agent.pipeline import Pipeline
@@ -48,11 +47,11 @@ def repair_rows(history: History) -> list[Body]:
     ]
 
 
-def read_order(request: Body, now_s: float) -> Order:
+def read_order(request: Body, now_s: float) -> Order | None:
     match request:
         case {"command": "accept" | "forget" as verb, "key": [str(topic), str(device), str(name)]}:
             return Order(verb, (topic, device, name), now_s)
-    raise Failure("the agent does not know this request; restart it after an upgrade", USAGE)
+    return None
 
 
 def objection(order: Order, watch: Watch, pipeline: Pipeline) -> str | None:

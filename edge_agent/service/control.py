@@ -16,7 +16,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-from edge_agent.errors import Failure
 from edge_agent.formats.record import Body
 from edge_agent.service.ownership import hand_over
 
@@ -50,8 +49,6 @@ def exchange(folder: Path, request: Body) -> Body:
     if not line.endswith(b"\n"):
         raise ConnectionResetError
     answer: Body = json.loads(line)
-    if "error" in answer:
-        raise Failure(answer["error"], answer["exit"])
     return answer
 
 
@@ -71,12 +68,8 @@ class Control:
             threading.Thread(target=self._serve, args=[listener], daemon=True).start()
 
     def service(self, answer: Callable[[Body], Body]) -> None:
-        if self._requests.empty():
-            return
-        try:
+        if not self._requests.empty():
             self._answers.put(answer(self._requests.get()))
-        except Failure as failure:
-            self._answers.put({"error": str(failure), "exit": failure.status})
 
     def close(self) -> None:
         if self._is_open:

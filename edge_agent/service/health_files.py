@@ -39,7 +39,7 @@ _FIELD = (
 )
 _RHYTHM = ("pauses", "on_beat", "longest_s", "known_s")
 _RUN = ("reason", "first_s", "last_s", "count", "raw", "value")
-_LARGEST = 1e11  # As a time, it can still be written as a date.
+_LARGEST = 5e10  # As a time, it can still be written as a date.
 _TEXTS, _VALUES = ("health", "input", "reason"), ("raw", "value")
 
 
@@ -87,7 +87,7 @@ def _checked(line: Body, name: str) -> Any:
     value = line[name]
     if name in _VALUES:
         return tuple(value) if isinstance(value, list) else value
-    if not (isinstance(value, str) if name in _TEXTS else 0 <= value < _LARGEST):
+    if not (isinstance(value, str) if name in _TEXTS else abs(value) < _LARGEST):
         raise ValueError(f"its {name} is impossible")
     return value
 

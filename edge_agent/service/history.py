@@ -32,7 +32,7 @@ class History:
         self._open: dict[FieldKey, tuple[Run, int]] = {}  # With the reading that would extend it.
 
     def add(self, key: FieldKey, decision: Decision, time_s: float, reading: int) -> None:
-        """`reading` is its number among the field's."""
+        """`reading` is its number among the field's, or 0 if those are not counted."""
         assert decision.reason
         run, next_reading = self._open.get(key, (None, 0))
         if not run or (run.reason, next_reading) != (decision.reason, reading):
@@ -41,7 +41,7 @@ class History:
             self.runs.append(run := Run(key, decision.reason, time_s))
         run.last_s, run.raw, run.value = time_s, finite(decision.raw), decision.value
         run.count += 1
-        self._open[key], self.has_news = (run, reading + 1), True
+        self._open[key], self.has_news = (run, reading and reading + 1), True
 
     def _close(self, run: Run) -> None:
         if self._open.get(run.key, (None, 0))[0] is run:

@@ -3,13 +3,24 @@
 import json
 import math
 import re
+import shutil
 import socket
 import stat
+import sys
+from pathlib import Path
 
 import pytest
 from rig import edge_agent, readings, wait_for
 
 UNPLUGGED = [{"temperature": -127}] * 40
+# The real command, in a process whose steady clock runs a thousand times as fast.
+IN_A_HURRY = """
+import sys, time
+true = time.clock_gettime
+time.clock_gettime = lambda clock: 1000 * true(clock)
+from edge_agent.cli import main
+sys.exit(main())
+"""
 
 
 def room(count, level=20):
@@ -86,6 +97,15 @@ def test_the_health_topic_lies_beside_a_moved_status_and_is_not_read_back(rig, a
 
     out.until(n=0)
     assert {message.topic for message in out.messages} == {"clean/raw/dairy", "clean/raw/end"}
+
+
+def test_a_sensor_that_stops_is_missed(rig, piped):
+    shutil.copytree(Path(__file__).parents[1] / "service" / "health_1", rig.state_dir)
+
+    daemon = piped(command=[sys.executable, "-c", IN_A_HURRY])
+
+    wait_for(lambda: daemon.send({"n": 0}) and "van position is silent" in daemon.log)
+    assert daemon.log.count("van position is silent: it has stopped reporting") == 1
 
 
 def test_systemd_is_told(piped, tmp_path_factory):
@@ -169,15 +189,27 @@ def test_a_new_level_is_then_believed_and_the_capture_replays_as_it_ran(rig, pip
 
 
 def test_text_from_a_payload_stays_text(piped, ask):
-    name = "\x1b[2J\nx\ud800.temperature"
+    name = "\x1b[2J\nshed\ud800"
     daemon = piped()
-    daemon.send({name: 20}, *[{name: float("nan")}] * 40)
+    daemon.send(*[{"id": name, "temperature": math.nan}] * 40)
 
     texts = [ask(*words).stdout for words in (["status"], ["repairs"])]
 
-    assert json.loads(ask("status", "--json").stdout)["fields"][0]["field"] == name
+    assert name in json.loads(ask("status", "--json").stdout)["fields"][0]["device"]
     for text in (*texts, ask("forget", "*").stdout, daemon.log):
-        assert r"\x1b[2J\nx\ud800.temperature" in text and "\x1b" not in text
+        assert r"\x1b[2J\nshed\ud800 temperature" in text and "\x1b" not in text
+
+
+def test_fields_are_named_by_any_part_of_what_status_shows(piped, ask):
+    piped().send(*({"id": id, "temperature": 20, "humidity": 50} for id in ("shed", "shed2")))
+
+    def named(*words):
+        rows = json.loads(ask("status", "--json", *words).stdout)["fields"]
+        return [(row["device"], row["field"]) for row in rows]
+
+    assert named("shed", "hum*") == named("stdin id=shed humidity") == [("id=shed", "humidity")]
+    assert ask("forget", "shed2", "--all").stdout.count("it learns afresh") == 2
+    assert named() == [("id=shed", "humidity"), ("id=shed", "temperature")]
 
 
 @pytest.mark.parametrize(("folder", "sock"), [(0o700, 0o600), (0o711, 0o600), (0o755, 0o660)])

@@ -150,6 +150,13 @@ def test_the_history_is_capped_and_a_run_is_one_entry():
     assert [row["count"] for row in rows] == [1] * (MOST_RUNS - 1) + [2000]
 
 
+def test_an_untouched_field_that_is_never_a_number_is_one_entry_and_has_no_health():
+    bench = Bench(None).send(*[{"zq": float("nan")}] * 50)
+
+    assert [(row["count"], row["raw"]) for row in repair_rows(bench.watch.history)] == [(50, None)]
+    assert bench.sick == {}
+
+
 def test_the_history_is_written_only_when_it_has_changed(tmp_path):
     bench = Bench(tmp_path).send(*STEADY, {"temperature": -999})
     bench.watch.save(0)
