@@ -19,7 +19,7 @@ from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.scalar import params
 from edge_agent.repair.scalar.likelihood import Errors, SpeedChanges
-from edge_agent.repair.scalar.model import FilterState, SignalModel
+from edge_agent.repair.scalar.model import FilterState, Moves, SignalModel
 from edge_agent.repair.scalar.pulses import Pulses
 from edge_agent.repair.scalar.quantisation import LATTICE_VALUES, snap
 from edge_agent.repair.scalar.sequential import KEEP, SequentialTest, Verdict
@@ -101,10 +101,10 @@ class Excursions(Method[float]):
         is_plain = onward.innovation <= self._errors.suspect and step - state.step <= GAP_PERIODS
         if if_it_fits and (self._stated or not is_plain) and self._is_suspect(state, onward):
             return False
-        if move > self._doubtful_move:
+        if move > self.moves.doubtful:
             if if_it_fits:
                 sample.strength = Strength.DOUBTFUL
-            if move > self.usual_move:
+            if move > self.moves.usual:
                 self._former = Point(step, value if self._is_former(value, state) else state.value)
         self._state, self._kept_s, sample.decided = onward, sample.time_s, True
         if move:
@@ -132,14 +132,14 @@ class Excursions(Method[float]):
         former = self._former
         if former is None or state.step - former.time_s > params.FORMER_READINGS:
             return False
-        near = min(self.usual_move, params.SAME_LEVEL * abs(state.value - former.value))
+        near = min(self.moves.usual, params.SAME_LEVEL * abs(state.value - former.value))
         return abs(value - former.value) < near
 
     def _doubt(self, sample: Sample[float]) -> None:
         assert self._state
         sample.strength = max(sample.strength, Strength.DOUBTFUL)
         offset = self.unwind(sample.raw, self._state.value) - self._state.value
-        if abs(offset) > max(self.usual_move, params.SMALL * self._model.scale(self._state)):
+        if abs(offset) > max(self.moves.usual, params.SMALL * self._model.scale(self._state)):
             sample.doubt()
 
     def _learn(self, state: FilterState) -> None:
@@ -150,12 +150,7 @@ class Excursions(Method[float]):
         self._state = self._model.calm(state, self._speeds)
         self._speeds, self._moves, self._innovations = self._speeds[-1:], [], []
         self._block = self._model.block
-        self._derive(self._state)
-
-    def _derive(self, state: FilterState) -> None:
-        flicker = params.FLICKER * self._model.typical_step
-        self.usual_move = self._model.limits(state)[0]
-        self._doubtful_move = max(flicker, params.DOUBTFUL * self._model.scale(state))
+        self.moves = self._model.moves(self._state)
 
     def _settle(self) -> None:
         held = self._held
@@ -287,14 +282,12 @@ class Excursions(Method[float]):
         self._errors = Errors(state)
         self._pulses = Pulses(self._settings.physics, state)
         self._block = self._model.block
-        self.usual_move = 0.0
-        """The learned speed limit, per step."""
-        self._doubtful_move = math.inf
+        self.moves = Moves()
         if state:
             self._state = FilterState(
                 0.0, float(state["value"]), 0.0, abs(float(state["volatility"]))
             )
-            self._derive(self._state)
+            self.moves = self._model.moves(self._state)
 
 
 def _falls_back(level: float, suspect: Point, after: Point) -> bool:

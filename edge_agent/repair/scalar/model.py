@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import sub
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge_agent.repair.method import State
 from edge_agent.repair.ring import Ring
@@ -29,6 +29,14 @@ class FilterState:
     volatility: float  # A recent mean of the sizes of innovations.
     innovation: float = 0.0  # This reading's, normalised by
     scale: float = 0.0  # the size that was expected of it.
+
+
+class Moves(NamedTuple):
+    """What the size of a move of one step means for this sensor just now."""
+
+    doubtful: float = math.inf  # Enough in a message that is otherwise corrupt.
+    abrupt: float = 0.0  # Up to here, the signal has walked.
+    usual: float = 0.0  # The learned speed limit.
 
 
 class SignalModel:
@@ -97,6 +105,11 @@ class SignalModel:
             max(least, params.HIGH_MARGIN * self.high_speed),
             max(least, params.HIGH_MARGIN * self.high_acceleration),
         )
+
+    def moves(self, state: FilterState) -> Moves:
+        scale, typical, usual = self.scale(state), self.typical_step, self.limits(state)[0]
+        abrupt = min(usual, max(params.HIGH_MARGIN * typical, params.SMALL * scale))
+        return Moves(max(params.FLICKER * typical, params.DOUBTFUL * scale), abrupt, usual)
 
     def update(self, state: FilterState, step: float, value: float) -> FilterState:
         """The innovation is the speed change, with the old speed weighted by autocorrelation."""

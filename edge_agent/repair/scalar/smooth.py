@@ -21,7 +21,7 @@ class Smooth(Method[float]):
 
     def push(self, sample: Sample[float], period_s: float) -> None:
         trust, excursions = self._trust, self._excursions
-        if reason := trust.judge(sample.time_s, sample.raw, excursions.usual_move):
+        if reason := trust.judge(sample.time_s, sample.raw, excursions.moves):
             sample.withhold(reason)
         else:
             self._condition.observe(sample, trust.shift is not None)

@@ -15,6 +15,7 @@ from edge_agent.repair.method import State
 from edge_agent.repair.physics import Physics
 from edge_agent.repair.scalar import params
 from edge_agent.repair.scalar.codes import EVERYDAY, POWER_ON, is_sentinel
+from edge_agent.repair.scalar.model import Moves
 from edge_agent.repair.settings import Settings
 
 
@@ -56,11 +57,11 @@ class Trust:
         self._fault: Fault | None = None
         self.shift = Shift(float(state["home"]), self._level) if "home" in state else None
 
-    def judge(self, time_s: float, value: float, usual_move: float) -> Reason | None:
-        """Why the next reading is impossible, if it is. A move up to `usual_move` never is."""
-        is_abrupt = not -usual_move <= value - self._level <= usual_move or value == self._code
+    def judge(self, time_s: float, value: float, moves: Moves) -> Reason | None:
+        """Why the next reading is impossible, if it is. One that the signal walked to never is."""
+        is_abrupt = not abs(value - self._level) <= moves.abrupt or value == self._code
         if is_abrupt or self._fault or self.shift:
-            self._usual_move = usual_move
+            self._usual_move = moves.usual
             if reason := self._examine(Point(time_s, value), is_abrupt):
                 return reason
         self._level, self._time_s = value, time_s
