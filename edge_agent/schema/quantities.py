@@ -111,7 +111,7 @@ _ROWS = (
              " light level/intensity, light?", {"lx": 1}, "illuminance", NOT_NEGATIVE),
     Quantity("uv", "switching", "uv, uvi, uva, uvb, uv index", range=NOT_NEGATIVE),
     Quantity("co2", "smooth", "co/eco 2, carbon dioxide", {"ppm": 1}, "carbon_dioxide",
-             NOT_NEGATIVE, physics=Physics(500, 500, 5000, "both"), usual=(250, 5000)),
+             NOT_NEGATIVE, physics=Physics(1500, 1000, 5000, "both"), usual=(250, 5000)),
     Quantity("particulates", "switching", "pm, pmc, dust, particles, particulate, particulates,"
              " ug/mg/g m 3?", u.DENSITY, range=NOT_NEGATIVE),
     Quantity("voc", "switching", "voc, tvoc, volatile organic", u.PARTS, range=NOT_NEGATIVE),

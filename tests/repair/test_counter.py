@@ -73,7 +73,7 @@ def test_a_false_first_total_is_never_published_in_place_of_the_good_ones():
 
 
 def test_the_return_from_a_leap_that_had_to_be_let_through_is_not_repaired():
-    values = [*meter(1500), 1530.0, *meter(1504, 9)]
+    values = [*meter(1500), 1515.0, *meter(1504, 9)]
 
     readings = clean(values, kind="counter", max_delay=0)
 

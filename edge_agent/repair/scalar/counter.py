@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from edge_agent.repair.cadence import is_gap
+from edge_agent.repair.constraints import Point
 from edge_agent.repair.decision import Reason, Strength
 from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
@@ -43,9 +44,8 @@ class Counter(Method[float]):
         self._is_named_daily = settings.is_daily
         self._held: list[Sample[float]] = []
         self._claim: Claim | None = None
-        self._former: float | None = (
-            None  # The total before a jump that it has not counted on from.
-        )
+        self._former: Point | None = None  # The total before the last jump that was believed.
+        self._has_counted_on = False  # Since then.
         self._reset_s = math.nan
         self._total: float | None = None
         self._is_proven = False
@@ -79,12 +79,12 @@ class Counter(Method[float]):
             return True
         later = [each.raw for each in self._held[1:]]
         if self._is_disproved(value, total, later):
+            self._is_proven |= any(not self._objection(each, total) for each in later)
             self._replace(sample, total, reason)
             return True
         claim = self._claim
         if claim is None or claim.reason != reason or value < claim.totals[-1]:
-            is_restart = 0 <= value <= min(self._growth.usual(total), total / 2)
-            claim = Claim(reason, sample.time_s, is_restart)
+            claim = Claim(reason, sample.time_s, self._is_restart(value, total))
         run = [value, *(each for each in later if self._objection(each, total) == reason)]
         if self._is_borne_out(claim, run, total, sample.time_s):
             self._accept(sample)
@@ -108,17 +108,26 @@ class Counter(Method[float]):
 
     def _is_expected(self, sample: Sample[float], total: float) -> bool:
         """It is the last total that was false, or a daily total's midnight has come."""
-        value, former, usual = sample.raw, self._former, self._growth.usual(total)
-        if (former is not None and 0 <= value - former <= usual) or not (self._is_proven or total):
+        if self._is_back(sample) or not (self._is_proven or total):
             return True
-        late_s = math.remainder(sample.time_s - self._reset_s, params.DAY_S)
-        is_a_day_on = sample.time_s - self._reset_s > params.DAY_S / 2
-        return (
-            is_a_day_on
-            and abs(late_s) < params.MIDNIGHT_S
-            and 0 <= value <= min(usual, total / 2)
-            and self._may_be_daily(total)
+        since_s = sample.time_s - self._reset_s
+        is_due = (
+            since_s > params.DAY_S / 2
+            and abs(math.remainder(since_s, params.DAY_S)) < params.MIDNIGHT_S
         )
+        return is_due and self._is_restart(sample.raw, total) and self._may_be_daily(total)
+
+    def _is_back(self, sample: Sample[float]) -> bool:
+        """Whether the meter goes on from where it was before a jump that must have been false."""
+        if self._former is None:
+            return False
+        since_s = sample.time_s - self._former.time_s
+        rise, growth = sample.raw - self._former.value, self._growth
+        most = max(growth.usual(sample.raw), params.LEAP * growth.in_time(since_s))
+        return 0 < rise <= most or (not rise and not self._has_counted_on)
+
+    def _is_restart(self, value: float, total: float) -> bool:
+        return 0 <= value <= min(self._growth.usual(total), total / 2)
 
     def _may_be_daily(self, total: float) -> bool:
         return self._is_known_daily or total <= self._growth.in_time(params.DAILY_S)
@@ -145,13 +154,13 @@ class Counter(Method[float]):
             # It has started again and already counted on, or it does so every day.
             return readings >= (2 if value else params.DAILY_RUN)
         totals = _changes([*claim.totals, *run])[-params.COUNTS_ON :]
-        counts_on = all(growth.is_plausible(b - a, a) for a, b in pairwise(totals))
+        counts_on = all(a < b for a, b in pairwise(totals))
         is_old = time_s - claim.since_s > params.COUNTER_PATIENCE_S
         return is_old or (counts_on and len(totals) == params.COUNTS_ON)
 
     def _replace(self, sample: Sample[float], total: float, reason: Reason) -> None:
         """One total alone is no better than the next, so it is not published in its place."""
-        if self._is_proven:
+        if self._is_proven or not sample.raw:
             sample.repair(total, reason)
         else:
             sample.withhold(reason)
@@ -162,14 +171,23 @@ class Counter(Method[float]):
 
     def _accept(self, sample: Sample[float]) -> None:
         value, total, self._total, self._claim = sample.raw, self._total, sample.raw, None
+        if self._former and sample.time_s - self._former.time_s > params.DAY_S:
+            self._former = None
         if total is None or value == total:
             self._is_proven = total is not None and (self._is_proven or bool(value))
             return
-        is_jump = bool(self._objection(value, total))
-        if value < total and not (self._former is not None and self._former <= value):
-            sample.flag("reset")
-            self._resets, self._reset_s = self._resets + 1, sample.time_s
-        self._former = total if is_jump and self._former is None else None
+        is_jump = self._objection(value, total)
+        if is_jump and self._is_back(sample):
+            self._former = None
+        elif not is_jump or (self._growth.is_plausible(value - total, total) and self._former):
+            self._has_counted_on = True
+        else:
+            is_midnight = value < total and self._is_known_daily
+            self._former = None if is_midnight else Point(sample.time_s, total)
+            self._has_counted_on = False
+            if value < total:
+                sample.flag("reset")
+                self._resets, self._reset_s = self._resets + 1, sample.time_s
         self._is_proven = True
         self._growth.learn(value - total, total)
 

@@ -139,7 +139,8 @@ class Excursions(Method[float]):
         assert self._state
         sample.strength = max(sample.strength, Strength.DOUBTFUL)
         offset = self.unwind(sample.raw, self._state.value) - self._state.value
-        if abs(offset) > max(self.moves.usual, params.SMALL * self._model.scale(self._state)):
+        scale = self._model.scale(self._state) * self._model.caution(0)
+        if abs(offset) > max(self.moves.usual, params.SMALL * scale):
             sample.doubt()
 
     def _learn(self, state: FilterState) -> None:

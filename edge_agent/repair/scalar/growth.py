@@ -49,6 +49,8 @@ class Growth:
 
     def is_plausible(self, rise: float, total: float) -> bool:
         most = params.PLAUSIBLE * self.large_rise(total)
+        if not self._large:
+            most = max(most, params.FIRST_RISE * abs(total))
         if self._worked:
             power = max(params.LEAP * self._peak_power, params.UNSEEN_LOAD_W)
             most = min(most, self._risen * power * self._elapsed_s / self._worked or most)

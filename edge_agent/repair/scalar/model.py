@@ -91,8 +91,13 @@ class SignalModel:
         """The state, at least as volatile as the readings ahead are, errors aside."""
         moves = sorted(map(abs, map(sub, [*ahead, state.value], [state.value, *ahead])))
         calmer = moves[(len(moves) - 1) // 3]  # In noise, about half the mean move.
-        caution = max(1.0, params.WARM_UP / (self._seen + len(moves)))  # Few readings may mislead.
-        return replace(state, volatility=caution * max(state.volatility, 2 * calmer))
+        return replace(
+            state, volatility=self.caution(len(moves)) * max(state.volatility, 2 * calmer)
+        )
+
+    def caution(self, ahead: int) -> float:
+        """A few readings may be calm by chance, so the noise may be this many times theirs."""
+        return max(1.0, params.WARM_UP / max(1, self._seen + ahead))
 
     def scale(self, state: FilterState) -> float:
         """The size of innovation to expect one step on."""

@@ -33,7 +33,8 @@ class Pulses:
         if physics is None:
             return False
         self._spike_rate += (len(run) == 1) / params.SPIKE_MEMORY
-        if self._spike_rate > params.OFTEN:
+        is_possible = physics.allows(before.value, run[0].value, run[0].time_s - before.time_s)
+        if self._spike_rate > params.OFTEN or (is_small and not is_possible):
             return False
         if is_small:  # On real recordings, such repairs are mostly harm.
             return True
