@@ -22,8 +22,9 @@ from statistics import fmean, geometric_mean, median
 from typing import NamedTuple
 from unittest.mock import patch
 
-from edge_agent import Cleaner
 from edge_agent.repair.scalar.excursion import learned_limits
+
+from edge_agent import Cleaner
 
 FAULTS = ("spikes", "small errors", "bursts")
 SEEDS = range(3)
