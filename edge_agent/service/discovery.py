@@ -1,105 +1,141 @@
-"""Home Assistant's MQTT discovery, for the repaired fields and the agent's own health.
+"""Home Assistant's MQTT discovery: the repaired fields, each device's health, and the agent's own.
 
-A topic may also carry other devices, other fields and words such as "offline". For those a
-sensor's template comes out empty and a tracker's as `{}`, which leave the entity as it was.
+Home Assistant keeps an entity's history under its ids, so a field's ids must never change.
 """
 
-import json
 import re
 import zlib
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from edge_agent import __version__
 from edge_agent.config import Config
 from edge_agent.formats.encoder import to_json
 from edge_agent.formats.record import Body, Record
 from edge_agent.formats.result import Cell, Result
-from edge_agent.schema.identity import device_keys
+from edge_agent.schema.discovery import OWN_PREFIX
+from edge_agent.schema.identity import device_name, sender_of
 from edge_agent.schema.spec import FieldSpec
-from edge_agent.service.status import HEALTH
+from edge_agent.service import templates
+from edge_agent.service.status import HEALTH, health_topic
+
+Announcement = tuple[str, bytes]
+"""A topic and the payload to retain there. An empty one withdraws the entity."""
+
+# The device keys that are always part of an id. To add one would change ids, so any other enters
+# an id only where it tells two devices apart.
+_ID_KEYS = {"model", "id", "ID", "Id", "idx", "sid", "serial", "channel", "name", "Name", "src"}
+_ID_KEYS |= {"device", "Device", "device_id", "deviceId", "device_name", "deviceName", "dev_eui"}
+_ID_KEYS |= {"sensor", "sensor_id", "sensorId", "node", "node_id", "nodeId", "entity_id", "probe"}
+_ID_KEYS |= {"mac", "address", "addr", "location", "room"}
 
 
 class Discovery:
-    """Describes each field once a connection, up to `max_channels` of them."""
+    """Describes each field once a connection and when it changes, up to `max_channels` of them."""
 
     def __init__(self, config: Config) -> None:
-        self._config = config
-        self._node = _slug(f"edge_agent_{config.name}")
-        self._described: set[int] = set()
-        self._health_is_due = bool(config.output.status_topic)
+        self._config, self._output = config, config.output
+        self._node = _slug(f"{OWN_PREFIX}{config.name}")
+        self._health_topic = health_topic(config)
+        wildcards = str.maketrans({"+": "*", "#": "*", "[": "[[]"})
+        self._chosen = [each.lower().translate(wildcards) for each in config.output.announce]
+        self.forget()
 
     def forget(self) -> None:
-        self._described.clear()
-        self._health_is_due = bool(self._config.output.status_topic)
+        self._described: dict[int, FieldSpec] = {}
+        self._first_with: dict[str, str] = {}  # The first device that each label was given to.
+        self._crowded: set[str] = set()  # Topics on which `_ID_KEYS` gave two devices one label.
+        self._agent_is_due = bool(self._output.status_topic)
 
-    def describe(self, result: Result) -> Iterator[tuple[str, bytes]]:
-        """The retained messages that Home Assistant still needs to understand this result."""
-        if self._health_is_due:
-            self._health_is_due = False
-            yield from self._health()
-        message = result.record
-        for cell in result.cells:
-            key = hash((message.topic, message.device, cell.name, cell.spec.kind))
-            if key not in self._described and len(self._described) < self._config.max_channels:
-                self._described.add(key)
-                yield self._field(message, cell)
+    def describe(self, result: Result) -> Iterator[Announcement]:
+        """What Home Assistant still needs to understand this result."""
+        if self._agent_is_due:
+            self._agent_is_due = False
+            yield from self._agent()
+        if cells := [cell for cell in result.cells if self._is_news(result.record, cell.spec)]:
+            yield from self._device(result, cells)
 
-    def _field(self, message: Record, cell: Cell) -> tuple[str, bytes]:
-        output = self._config.output
-        topic = f"{output.prefix}/{message.topic}"
-        source = f"{message.topic} {message.device}".strip()
-        is_there, values = _locate(message, cell)
-        if len(values) == 2:
-            component = "device_tracker"
-            template = _place_template(is_there, *values)
-            entity = {"json_attributes_topic": topic, "json_attributes_template": template}
-        else:
-            component = "sensor"
-            if output.bare and message.form == "bare":
-                is_there, values = ["(value == 'null' or is_number(value))"], ["value"]
-            template = _when(is_there, f"{values[0]} if is_number({values[0]}) else none")
-            entity = {"state_topic": topic, "value_template": template}
-            entity |= _quantity(cell.spec)
+    def _is_news(self, record: Record, spec: FieldSpec) -> bool:
+        key = hash((record.topic, record.device, spec.name, record.topic in self._crowded))
+        before = self._described.get(key)
+        if before is spec or not spec.is_repaired:
+            return False
+        if before is None and len(self._described) >= self._config.max_channels:
+            return False
+        self._described[key] = spec
+        return True
+
+    def _device(self, result: Result, cells: list[Cell]) -> Iterator[Announcement]:
+        record = result.record
+        label, sender = self._identify(record)
         device = {
-            "identifiers": [f"{self._node}_{_slug(source)}"],
-            "name": f"{source} (cleaned)",
+            "identifiers": [f"{self._node}_{_slug(label)}"],
+            "name": f"{_announced_name(result) or label} (cleaned)",
             "via_device": self._node,
         }
-        return self._entity(component, f"{source} {cell.name}", cell.name, device, entity)
+        entities = [(cell.name, *self._field(record, cell, sender)) for cell in cells]
+        if self._health_topic:
+            problem = _problem(self._health_topic, *templates.device_problem(record))
+            entities.append(("problem", "binary_sensor", problem))
+        for name, component, entity in entities:
+            # By default it would follow the names, which the source or the user may change.
+            entity["default_entity_id"] = f"{component}.{label} cleaned {name}"
+            topic, payload = self._entity(component, f"{label} {name}", device, entity)
+            yield topic, payload if self._is_chosen(record, name) else b""
 
-    def _health(self) -> Iterator[tuple[str, bytes]]:
-        name = f"edge-agent {self._config.name}"
+    def _identify(self, record: Record) -> tuple[str, Body]:
+        """The label of which a device's ids are made, and the entries that mark its payloads."""
+        full_label = f"{record.topic} {record.device}".strip()
+        if series := record.series:
+            return full_label, {"measurement": series.measurement, "tags": series.tags}
+        full_sender = sender_of(record.body, record.device)
+        sender = {key: value for key, value in full_sender.items() if key in _ID_KEYS}
+        label = f"{record.topic} {device_name(sender.items())}".strip()
+        if self._first_with.setdefault(label, record.device) != record.device:
+            self._crowded.add(record.topic)
+        return (full_label, full_sender) if record.topic in self._crowded else (label, sender)
+
+    def _is_chosen(self, record: Record, name: str) -> bool:
+        path = "/".join(filter(None, (record.topic, record.device, name))).lower()
+        return any(fnmatchcase(path, pattern) for pattern in self._chosen)
+
+    def _field(self, record: Record, cell: Cell, sender: Body) -> tuple[str, Body]:
+        topic = f"{self._output.prefix}/{record.topic}"
+        entity: Body = {"name": cell.spec.display_name}
+        if len(cell.keys) == 2:  # A tracker that is switched off is still where it was left.
+            entity["json_attributes_topic"] = topic
+            entity["json_attributes_template"] = templates.place(record, cell, sender)
+            return "device_tracker", entity
+        is_bare = self._output.bare and record.form == "bare"
+        template = templates.BARE_NUMBER if is_bare else templates.number(record, cell, sender)
+        entity |= {"state_topic": topic, "value_template": template, **_quantity(cell.spec)}
+        if self._health_topic:
+            is_alive = templates.field_is_alive(record, cell.name)
+            entity["availability"] = [{"topic": self._health_topic, "value_template": is_alive}]
+        return "sensor", entity
+
+    def _agent(self) -> Iterator[Announcement]:
+        name, status = f"edge-agent {self._config.name}", self._output.status_topic
         device = {"identifiers": [self._node], "name": name, "sw_version": __version__}
-        shared = {"state_topic": self._config.output.status_topic, "entity_category": "diagnostic"}
         for counter in HEALTH:
-            value = f"value_json.{counter}"  # The last will has no counters.
             entity = {
-                "value_template": _when([f"{value} is defined"], value),
+                "name": counter,
+                "state_topic": status,
+                "value_template": templates.agent_counter(counter),
                 "state_class": "measurement" if counter == "queued" else "total_increasing",
+                "entity_category": "diagnostic",
             }
-            yield self._entity("sensor", counter, counter, device, shared | entity)
-        entity = {
-            "value_template": "{{ 'ON' if value_json.get('problems') else 'OFF' }}",
-            "device_class": "problem",
-            "json_attributes_topic": shared["state_topic"],
-            "json_attributes_template": "{{ value_json.get('problems', {}) | tojson }}",
-        }
-        yield self._entity("binary_sensor", "problem", "problem", device, shared | entity)
+            yield self._entity("sensor", counter, device, entity)
+        problem = _problem(status, *templates.AGENT_PROBLEM)
+        yield self._entity("binary_sensor", "problem", device, problem)
 
-    def _entity(
-        self, component: str, key: str, name: str, device: Body, entity: Body
-    ) -> tuple[str, bytes]:
-        output = self._config.output
-        entity = {
-            "name": name,
-            "unique_id": f"{self._node}_{_slug(key)}",
-            "device": device,
-            **entity,
-        }
-        if output.status_topic:
-            entity["availability_topic"] = output.status_topic
-            entity["availability_template"] = "{{ 'online' if value_json.online else 'offline' }}"
-        topic = f"{output.discovery_prefix}/{component}/{self._node}/{_slug(key)}/config"
+    def _entity(self, component: str, key: str, device: Body, entity: Body) -> Announcement:
+        entity = {**entity, "unique_id": f"{self._node}_{_slug(key)}", "device": device}
+        if status := self._output.status_topic:
+            is_online = {"topic": status, "value_template": templates.AGENT_IS_ONLINE}
+            entity["availability"] = [is_online, *entity.get("availability", ())]
+            entity["availability_mode"] = "all"
+        topic = f"{self._output.discovery_prefix}/{component}/{self._node}/{_slug(key)}/config"
         return topic, to_json(entity).encode()
 
 
@@ -109,54 +145,29 @@ def _slug(text: str) -> str:
     return plain if plain == text else f"{plain}_{zlib.crc32(ascii(text).encode()):08x}"
 
 
+def _announced_name(result: Result) -> str:
+    """The source's own name for the device, unless that spreads over a topic for each field."""
+    sources = (cell.spec.source for cell in result.cells if result.record.form != "bare")
+    return next((each.device_name for each in sources if each), "")
+
+
 def _quantity(spec: FieldSpec) -> dict[str, str]:
     """Always a unit or a state class: either one makes Home Assistant ignore an empty state."""
-    if spec.kind == "angle":  # As a measurement, the mean of 359 and 1 would be 180.
-        return {"unit_of_measurement": "°"}
-    keys = {"state_class": "total_increasing" if spec.kind == "counter" else "measurement"}
-    if spec.unit:
-        keys["unit_of_measurement"] = spec.unit
-        if (spec.device_class in ("energy", "precipitation")) == (spec.kind == "counter"):
-            keys["device_class"] = spec.device_class
-    return keys
+    keys = {
+        "unit_of_measurement": spec.unit or ("°" if spec.kind == "angle" else ""),
+        "device_class": spec.device_class,
+        "state_class": spec.state_class,
+    }
+    return {key: value for key, value in keys.items() if value}
 
 
-def _locate(message: Record, cell: Cell) -> tuple[list[str], list[str]]:
-    """The conditions under which a payload holds this cell, and an expression for each value."""
-    holder, conditions = "value_json", ["value_json is defined", "value_json is mapping"]
-    if message.series:
-        sender = {"measurement": message.series.measurement, "tags": message.series.tags}
-    else:
-        sender = {key: message.body[key] for key in device_keys(message.body)}
-    conditions += [f"{holder}.get({_literal(key)}) == {_literal(sender[key])}" for key in sender]
-    for key in _path_to(cell.holder, message.body) or ():
-        holder += f"[{_literal(key)}]"
-        conditions.append(f"{holder} is defined")
-    values = [f"{holder}[{_literal(key)}]" for key in cell.keys]
-    return conditions + [f"{value} is defined" for value in values], values
-
-
-def _place_template(is_there: list[str], lat: str, lon: str) -> str:
-    """With no fix, the tracker stays where it was last seen."""
-    place = f'{{"latitude": {lat} | float, "longitude": {lon} | float}} | tojson'
-    return _when([*is_there, f"is_number({lat})", f"is_number({lon})"], place, otherwise="{}")
-
-
-def _literal(value: object) -> str:
-    """Quoted, a name from a payload cannot become part of the template's code."""
-    return json.dumps(value, ensure_ascii=False)  # Jinja does not join surrogate pairs.
-
-
-def _when(conditions: list[str], expression: str, otherwise: str = "") -> str:
-    rest = f"{{% else %}}{otherwise}" if otherwise else ""
-    return f"{{% if {' and '.join(conditions)} %}}{{{{ {expression} }}}}{rest}{{% endif %}}"
-
-
-def _path_to(holder: object, within: object) -> list[object] | None:
-    if within is holder:
-        return []
-    if isinstance(within, dict | list):
-        for key, child in within.items() if isinstance(within, dict) else enumerate(within):
-            if (path := _path_to(holder, child)) is not None:
-                return [key, *path]
-    return None
+def _problem(topic: str, state_template: str, attributes_template: str) -> Body:
+    return {
+        "name": "problem",
+        "device_class": "problem",
+        "entity_category": "diagnostic",
+        "state_topic": topic,
+        "value_template": state_template,
+        "json_attributes_topic": topic,
+        "json_attributes_template": attributes_template,
+    }

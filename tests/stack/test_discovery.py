@@ -7,12 +7,18 @@ import pytest
 from rig import wait_for
 
 HEALTH = {"received", "modified", "withheld", "unreadable", "queued", "dropped", "problem"}
+QUANTITY = ("unit_of_measurement", "device_class", "state_class")
 IS_JSON = "{% if value_json is defined and value_json is mapping and "
+SICK = 'value_json.fields | selectattr("topic", "==", "raw/a") | selectattr("device", "==", "")'
+AGENT_IS_ONLINE = {
+    "topic": "edge-agent/pi/status",
+    "value_template": "{{ 'online' if value_json.online else 'offline' }}",
+}
 
 
 class Home:
     def __init__(self, rig, broker, keys="", top=""):
-        self._heard = rig.subscriber(broker, "homeassistant/#")
+        self.heard = rig.subscriber(broker, "homeassistant/#")
         self.out = rig.subscriber(broker)
         config = f"""name = "pi"
             {top}
@@ -34,7 +40,16 @@ class Home:
         return [each for each in self.entities() if "entity_category" not in each]
 
     def entities(self):
-        return [{**json.loads(m.payload), "topic": m.topic} for m in list(self._heard.messages)]
+        """Those that stand, each as it was last announced."""
+        latest = {
+            m.topic: m.payload for m in list(self.heard.messages) if "/edge_agent_" in m.topic
+        }
+        return [{**json.loads(each), "topic": topic} for topic, each in latest.items() if each]
+
+    def named(self, name):
+        """The entities of that name, but for the agent's own."""
+        found = [each for each in self.entities() if "via_device" in each["device"]]
+        return [each for each in found if each["name"] == name]
 
 
 @pytest.fixture
@@ -48,6 +63,7 @@ def test_a_repaired_field_becomes_a_sensor(home):
             # Home Assistant keeps the history under these ids, so they must never change.
             "topic": "homeassistant/sensor/edge_agent_pi/raw_a_AM2301_Temperature_a52b84fa/config",
             "unique_id": "edge_agent_pi_raw_a_AM2301_Temperature_a52b84fa",
+            "default_entity_id": "sensor.raw/a cleaned AM2301.Temperature",
             "name": "AM2301.Temperature",
             "device": {
                 "identifiers": ["edge_agent_pi_raw_a_69db5c2e"],
@@ -60,8 +76,17 @@ def test_a_repaired_field_becomes_a_sensor(home):
             '{{ value_json["AM2301"]["Temperature"]'
             ' if is_number(value_json["AM2301"]["Temperature"]) else none }}{% endif %}',
             "state_class": "measurement",
-            "availability_topic": "edge-agent/pi/status",
-            "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
+            "availability": [
+                AGENT_IS_ONLINE,
+                {
+                    "topic": "edge-agent/pi/health",
+                    "value_template": "{{ 'offline' if " + SICK + " | "
+                    'selectattr("field", "==", "AM2301.Temperature") | '
+                    'selectattr("state", "==", "silent") | list'
+                    " else 'online' }}",
+                },
+            ],
+            "availability_mode": "all",
         }
     ]
 
@@ -74,9 +99,13 @@ def test_a_position_becomes_a_tracker_whose_template_is_always_json(home):
     assert tracker["json_attributes_template"] == (
         IS_JSON + 'value_json["lat"] is defined and value_json["lon"] is defined'
         ' and is_number(value_json["lat"]) and is_number(value_json["lon"]) %}'
-        '{{ {"latitude": value_json["lat"] | float, "longitude": value_json["lon"] | float}'
-        " | tojson }}{% else %}{}{% endif %}"
+        '{{ {"latitude": value_json["lat"] | float, "longitude": value_json["lon"] | float,'
+        ' "gps_accuracy": ([value_json.get("accuracy") | float(0) * 1,'
+        ' value_json.get("acc") | float(0) * 1, value_json.get("gps_accuracy") | float(0) * 1,'
+        ' value_json.get("hdop") | float(0) * 5, value_json.get("eph") | float(0) * 0.263158]'
+        ' | select(">", 0) | list or [0]) | min | round(1)} | tojson }}{% else %}{}{% endif %}'
     )
+    assert tracker["availability"] == [AGENT_IS_ONLINE]
 
 
 def test_a_bare_number_is_read_bare(rig, broker):
@@ -96,6 +125,92 @@ def test_devices_on_one_topic_each_read_only_their_own_messages(home):
     assert first["device"]["identifiers"] != second["device"]["identifiers"]
 
 
+def test_a_key_that_tells_no_devices_apart_stays_out_of_the_ids(home):
+    (sensor,) = home.announce(1, {"host": "north", "temp": 20})
+
+    assert sensor["unique_id"] == "edge_agent_pi_raw_a_temp_db7e3935"
+    assert "host" not in sensor["value_template"]
+    assert '"host=north"' in sensor["availability"][1]["value_template"]
+
+
+def test_such_a_key_gives_each_device_its_own_entity_once_there_are_two(home):
+    hosts = ("north", "south", "north")
+    _, south, north = home.announce(3, *({"host": host, "temp": 20} for host in hosts))
+
+    assert 'value_json.get("host") == "north" and' in north["value_template"]
+    assert 'value_json.get("host") == "south" and' in south["value_template"]
+
+
+def test_each_device_has_a_problem_entity(home):
+    (sensor,) = home.announce(1, {"temp": 20})
+    (problem,) = wait_for(lambda: home.named("problem"), "the problem entity")
+
+    assert problem["topic"].startswith("homeassistant/binary_sensor/")
+    assert (problem["device"], problem["device_class"]) == (sensor["device"], "problem")
+    assert problem["state_topic"] == problem["json_attributes_topic"] == "edge-agent/pi/health"
+    assert problem["value_template"] == "{{ 'ON' if " + SICK + " | list else 'OFF' }}"
+    assert problem["json_attributes_template"] == (
+        "{ {% for each in " + SICK + " | list %}{{ each.field | tojson }}:"
+        " {{ each.state | tojson }}{{ '' if loop.last else ',' }}{% endfor %} }"
+    )
+    assert problem["availability"] == [AGENT_IS_ONLINE]
+
+
+def test_a_name_and_unit_from_the_config_change_no_id(rig, broker):
+    field = '[[field]]\nmatch = "meter"\nquantity = "energy"\nunit = "Wh"\nname = "Heat pump"'
+    (sensor,) = Home(rig, broker, field).announce(1, {"meter": 5})
+
+    assert tuple(map(sensor.get, QUANTITY)) == ("Wh", "energy", "total_increasing")
+    assert sensor["name"] == "Heat pump"
+    assert sensor["unique_id"].startswith("edge_agent_pi_raw_a_meter_")
+    assert sensor["default_entity_id"] == "sensor.raw/a cleaned meter"
+
+
+def test_a_field_is_announced_again_when_its_source_describes_it(home):
+    (before,) = home.announce(1, {"temp": 68})
+    theirs = {
+        "name": "Loft",
+        "state_topic": "raw/a",
+        "value_template": "{{ value_json.temp }}",
+        "unit_of_measurement": "°F",
+        "device_class": "temperature",
+        "device": {"name": "Weather station"},
+    }
+    home.out.publish("raw/discovery/sensor/loft/config", theirs)
+    home.out.publish("raw/a", {"temp": 68})
+    (after,) = wait_for(lambda: home.named("Loft"), "the second announcement")
+
+    assert tuple(map(after.get, QUANTITY)) == ("°F", "temperature", "measurement")
+    assert after["device"] == {**before["device"], "name": "Weather station (cleaned)"}
+    assert (after["topic"], after["unique_id"]) == (before["topic"], before["unique_id"])
+
+
+@pytest.mark.parametrize(
+    ("announce", "names"),
+    [
+        ('["raw/#"]', {"Temp", "humidity", "problem"}),
+        ('["*/humidity", "*/problem"]', {"humidity", "problem"}),
+        ('"raw/+/id=7/temp"', {"Temp"}),
+        ("[]", set()),
+    ],
+)
+def test_only_the_chosen_entities_stand(rig, broker, announce, names):
+    reading = {"id": 7, "Temp": 20, "humidity": 40}
+    before = Home(rig, broker)
+    before.announce(2, reading)
+    before.daemon.stop()
+    home = Home(rig, broker, f"announce = {announce}")
+    home.out.publish("raw/a", reading)
+
+    wait_for(lambda: set(filter(home.named, [*reading, "problem"])) == names, "the choice")
+
+
+def test_a_stray_nan_is_not_announced(home):
+    sensors = home.announce(1, '{"mystery": NaN, "temp": 20}')
+
+    assert [each["name"] for each in sensors] == ["temp"]
+
+
 def test_a_unit_is_given_only_where_it_is_stated(home):
     body = {
         "temperature": 20,
@@ -110,9 +225,8 @@ def test_a_unit_is_given_only_where_it_is_stated(home):
         "TempUnit": "F",
         "PressureUnit": "mmHg",
     }
-    keys = ("unit_of_measurement", "device_class", "state_class")
 
-    assert {each["name"]: tuple(map(each.get, keys)) for each in home.announce(10, body)} == {
+    assert {each["name"]: tuple(map(each.get, QUANTITY)) for each in home.announce(10, body)} == {
         "temperature": (None, None, "measurement"),
         "voltage": (None, None, "measurement"),
         "absolute_humidity": (None, None, "measurement"),
@@ -147,7 +261,8 @@ def test_fields_are_announced_once_and_up_to_the_cap(rig, broker):
     home.out.wait(4)
     home.daemon.stop()
 
-    assert [each["name"] for each in home.fields()] == ["temp1", "temp2"]
+    sent = [each["name"] for each in home.heard.bodies()]
+    assert [name for name in sent if name.startswith("temp")] == ["temp1", "temp2"]
 
 
 def test_health_is_announced_with_any_message_and_follows_the_status(rig, broker, home):
@@ -167,7 +282,7 @@ def test_with_no_status_topic_there_is_no_health_and_no_availability(rig, broker
     (sensor,) = home.announce(1, {"temp": 20})
 
     assert home.entities() == [sensor]
-    assert "availability_topic" not in sensor
+    assert "availability" not in sensor
 
 
 def test_announcements_are_retained_again_by_a_broker_that_lost_them(rig):
@@ -183,4 +298,4 @@ def test_announcements_are_retained_again_by_a_broker_that_lost_them(rig):
 
     restarted = rig.subscriber(broker, "homeassistant/#")
 
-    assert {each["name"] for each in restarted.wait(len(HEALTH) + 1)} == HEALTH | {"temp"}
+    assert {each["name"] for each in restarted.wait(len(HEALTH) + 2)} == HEALTH | {"temp"}
