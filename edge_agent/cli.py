@@ -24,6 +24,7 @@ COMMANDS = {
     "clean": "repair a recording",
     "report": "show the repairs of a recording as a web page",
     "ports": "list serial devices by their stable names",
+    "zigbee2mqtt": "print the settings that switch Zigbee2MQTT's entities to the cleaned topics",
 }
 
 

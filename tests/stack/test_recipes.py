@@ -33,7 +33,7 @@ def stamped(values):
 def test_a_home_observes_and_then_repairs_on_the_topic_given_to_zigbee2mqtt(rig, broker, out):
     config, (override,) = blocks("home-assistant")[0], blocks("home-assistant", "yaml")
     readings = [{"time": t, "temperature": value} for t, value in stamped(SPIKED * 2)]
-    daemon = rig.daemon("-c", localise(rig, config, broker)).connected(3)
+    daemon = rig.daemon("-c", localise(rig, config, broker)).connected(4)
 
     for ignored in ("bridge/state", "lamp/set", "lamp/set/brightness", "lamp/get"):
         out.publish(f"zigbee2mqtt/{ignored}", {"state": "ON"})
@@ -48,20 +48,21 @@ def test_a_home_observes_and_then_repairs_on_the_topic_given_to_zigbee2mqtt(rig,
     assert [body["temperature"] for body in observed] == SPIKED
     assert observed[len(CALM)]["qc"]["would_repair"]["temperature"]["raw"] == 85
     assert max(body["temperature"] for body in repaired) == max(CALM)
-    assert {m.topic for m in out.messages} == set(re.findall(r"state_topic: (.+)", override))
+    assert {m.topic for m in out.messages} == set(re.findall(r'state_topic: "(.+)"', override))
 
 
 def test_a_tasmota_sensor_is_announced_with_its_unit(rig, broker, out):
-    config, output = blocks("home-assistant")
-    inputs = config.partition("[output]")[0]
+    config = "".join(blocks("home-assistant"))
     sensors = rig.subscriber(broker, "homeassistant/sensor/#")
-    rig.daemon("-c", localise(rig, inputs + output, broker)).connected(3)
+    rig.daemon("-c", localise(rig, config, broker)).connected(4)
 
     body = {"Time": "2020-02-08T17:17:11", "SI7021": {"Temperature": 20.6}, "TempUnit": "C"}
     out.publish("tele/shed/SENSOR", body)
 
     sensors.until(state_topic="clean/tele/shed/SENSOR", unit_of_measurement="°C")
     assert out.wait(1)[0]["qc"]["time"] > time.time() - 3600
+    out.publish("tele/meter/SENSOR", {"COUNTER": {"C1": 1200}})
+    sensors.until(name="Heat pump", device_class="energy", state_class="total_increasing")
 
 
 def drive(metres):
