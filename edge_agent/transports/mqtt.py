@@ -22,7 +22,8 @@ from edge_agent.transports.poller import Poller
 from edge_agent.transports.session import Request, Session, has_pending, open_session
 
 LONGEST_RETRY_S = 15
-READ_PACKETS = 256  # In one turn of the loop, so that a flood cannot starve the rest.
+# In one turn of the loop. With more than fit the output's window, a burst would pile up on disk.
+READ_PACKETS = 16
 DISCONNECT_S = 0.5
 LOST = "the connection was lost"
 SILENT = "the link went silent"
