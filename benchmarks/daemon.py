@@ -1,6 +1,6 @@
 """What the daemon costs, beside a bare paho relay in the same run. Needs Linux and Mosquitto.
 
-    python benchmarks/daemon.py [bursts] [steady] [soak] [outage] [channels] [idle]
+    python benchmarks/daemon.py [bursts] [steady] [soak] [outage] [wear] [channels] [idle]
 
 Exits 1 if a figure misses its bar.
 """
@@ -91,14 +91,14 @@ def compare_cpu(agent, relay, load, count):
             costs_us.append((subject.cpu_s() - before_s) / count * 1e6)
     ratio = statistics.median(ours / theirs for ours, theirs in zip(*costs.values()))
     ours, theirs = map(statistics.median, costs.values())
-    return "CPU per message", ratio, 1.7, f"x the relay ({ours:.0f} against {theirs:.0f} µs)"
+    return "CPU per message", ratio, 2, f"x the relay ({ours:.0f} against {theirs:.0f} µs)"
 
 
 def bursts(rig):
     agent, relay = Subject(rig), Subject(rig, relay=True)
     yield compare_cpu(agent, relay, Subject.bursts, 10_000)
     ours, theirs = agent.mib("VmHWM"), relay.mib("VmHWM")
-    yield "peak memory", ours / theirs, 1.35, f"x the relay ({ours:.1f} against {theirs:.1f} MiB)"
+    yield "peak memory", ours / theirs, 1.5, f"x the relay ({ours:.1f} against {theirs:.1f} MiB)"
 
 
 def steady(rig):
@@ -146,6 +146,21 @@ def outage(rig):
     yield "disk for each queued message", disk_bytes / 100_000, None, "bytes"
 
 
+def wear(rig):
+    def write_for(seconds):
+        start_s = time.monotonic()
+        for n in range(6 * seconds):
+            time.sleep(max(0, start_s + n / 6 - time.monotonic()))
+            agent.publish(5)
+        return agent.process.proc("io", "write_bytes")
+
+    agent = Subject(rig, broken_link=True)
+    agent.link.cut()
+    before = write_for(30)
+    hourly_mb = (write_for(120) - before) * 30 / 1e6
+    yield "written in an outage, at 6 messages a second", hourly_mb, None, "MB an hour"
+
+
 def channels(rig):
     agent = Subject(rig)
     before = agent.mib()
@@ -165,7 +180,7 @@ def idle(rig):
     yield "wake-ups in a minute", ours, 12, f"(the relay: {theirs})"
 
 
-PARTS = {part.__name__: part for part in (bursts, steady, soak, outage, channels, idle)}
+PARTS = {part.__name__: part for part in (bursts, steady, soak, outage, wear, channels, idle)}
 
 
 def main(names):

@@ -97,7 +97,7 @@ class Courier:
         return message in self.refusals.cases and self.refusals.cases[message].refusal.costly
 
     def _next(self, now_s: float) -> Message | None:
-        retry = None if self._is_closing else self.refusals.peek(now_s)
+        retry = self.refusals.peek(now_s) if self.refusals.cases and not self._is_closing else None
         if retry and (now_s >= self._settled_s or not self._is_costly(retry)):
             self.refusals.take()
             if isinstance(retry, Entry) and not self._outbox.refresh(retry):

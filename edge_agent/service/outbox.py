@@ -30,7 +30,7 @@ from edge_agent.transports import clock
 
 log = logging.getLogger(__name__)
 
-COMMIT_S = 0.7  # Leaves time for the write itself within the promised second.
+COMMIT_S = 0.85  # As seldom as the promised second allows, with time for the write itself.
 COMMIT_BYTES = 512 * 1024  # A flood is written sooner.
 MEMORY_BYTES = 4 * 1024 * 1024  # Held while the disk is full; beyond that the oldest go.
 ENTRY_BYTES = 60  # Counted for each message, beside its payload.

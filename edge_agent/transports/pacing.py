@@ -33,7 +33,8 @@ class Pacer:
         return min(self._max_rate, self._found * math.pow(2, doublings))
 
     def sent(self, now_s: float) -> None:
-        self.next_s = max(self.next_s, now_s - SLACK_S) + MARGIN / self.rate(now_s)
+        if self._max_rate < math.inf or self._found < math.inf:
+            self.next_s = max(self.next_s, now_s - SLACK_S) + MARGIN / self.rate(now_s)
 
     def accepted(self, now_s: float) -> None:
         if now_s >= self._second_ends_s:

@@ -203,3 +203,21 @@ def test_two_agents_that_read_everything_do_not_echo_each_other(rig, broker):
 
     daemon.stop()
     assert "stopped: 7 received" in daemon.log
+
+
+def test_discovery_topics_teach_at_every_start_and_are_not_passed_on(rig, agent, broker, out):
+    entity = {
+        "state_topic": "raw/a",
+        "value_template": "{{ value_json.x }}",
+        "device_class": "humidity",
+        "unit_of_measurement": "%",
+    }
+    out.publish("homeassistant/sensor/node/x/config", entity, retain=True)
+
+    for n in range(2):
+        daemon = agent(f"{broker.url}/raw/#", broker.url, reading={"discovery": True}).connected(3)
+        out.publish("raw/a", {"n": n, "x": 250})
+        assert out.wait(n + 1)[n]["qc"]["repairs"]["x"] == {"raw": 250, "reason": "range"}
+        daemon.stop()
+
+    assert [message.topic for message in out.messages] == ["clean/raw/a"] * 2
