@@ -108,8 +108,7 @@ class BrokerOutput:
             self._courier.refusals.hurry()
             return
         self._disconnect(clock.steady() + DRAIN_S)
-        if config.name != self._config.name:
-            self._standing.clear()
+        self._standing.clear()
         self._start(config)
 
     @property
