@@ -65,3 +65,12 @@ def test_a_dash_counts_only_if_the_receivers_speed_bears_it_out(said, places):
 
     assert min(25, len({d.value for d in out[100:]})) == places
     assert out[-1].value == out[100].value
+
+
+@pytest.mark.parametrize(("away", "said", "held"), [(58, None, 30), (110, Receiver(0.0), 180)])
+def test_a_fix_that_stays_outside_is_held_only_for_a_while(away, said, held):
+    points = [0j] * 100 + [away] * 300
+
+    out = decide(points, 1, [said] * 400, parked=50)
+
+    assert sum(d.value == out[99].value for d in out[100:]) == held

@@ -210,3 +210,32 @@ def test_the_settings_say_which_fixes_count(said, settings, reason):
     out = decide(at_rest(30), 1, [GOOD] * 20 + [said] + [GOOD] * 9, **settings)
 
     assert [d.reason for d in out] == [None] * 20 + [reason] + [None] * 9
+
+
+@pytest.mark.parametrize(
+    ("said", "error_range", "reason"),
+    [
+        (Receiver(hdop=9), 45, None),
+        (Receiver(hdop=11), 55, "poor_fix"),
+        (Receiver(satellites=4), None, None),
+        (Receiver(satellites=3), None, "poor_fix"),
+        (Receiver(satellites=0), None, None),
+        (None, 200, None),
+        (None, 300, "poor_fix"),
+    ],
+)
+def test_what_makes_a_first_fix_poor(said, error_range, reason):
+    assert decide([0j], 1, [said], [error_range])[0].reason == reason
+
+
+@pytest.mark.parametrize(("offset", "shifted"), [(80_000j, 600), (130_000j, 0)])
+def test_only_a_journey_nearby_is_believed_and_it_is_marked_for_ten_minutes(offset, shifted):
+    out = decide(displaced(straight(15, 800), 50, [offset] * 750), 1)
+
+    assert sum("shifted" in d.flags for d in out) == shifted
+    assert len(changed(out)) == (0 if shifted else 750)
+
+
+@pytest.mark.parametrize(("offset", "reason"), [(800j, None), (1300j, "speed")])
+def test_with_no_wait_only_a_jump_of_a_kilometre_is_withheld(offset, reason):
+    assert decide(displaced(straight(15), 50, [offset]), 1, max_delay=0)[50].reason == reason
