@@ -23,9 +23,11 @@ addon:
 
 # These two take minutes, and need root. docs/install.md says what they show.
 system-test: .venv/.installed-dev
+	sh tests/programs.sh qemu-system-x86_64:qemu-system-x86 mmdebstrap:mmdebstrap mke2fs:e2fsprogs
 	$(BIN)/pytest --verbose --exitfirst tests/system/systemd.py
 
 image-test: .venv/.installed-dev
+	sh tests/programs.sh buildah:buildah mmdebstrap:mmdebstrap
 	$(BIN)/pytest --verbose --exitfirst tests/system/image.py
 
 $(BIN)/pip:

@@ -1,12 +1,13 @@
 #!/bin/sh
 # The tests talk to real programs. Install the missing ones from the system's packages, or say how.
+# Arguments add to the list, each as PROGRAM:PACKAGE.
 set -eu
 PATH="$PATH:/usr/sbin:/usr/local/sbin"
 
 missing=""
 for pair in mosquitto:mosquitto mosquitto_passwd:mosquitto mosquitto_sub:mosquitto-clients \
     openssl:openssl nats-server:nats-server dpkg-deb:dpkg man:man-db \
-    gpsd:gpsd chromium:chromium systemd-analyze:systemd git:git; do
+    gpsd:gpsd chromium:chromium systemd-analyze:systemd git:git "$@"; do
     command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 [ -n "$missing" ] || exit 0

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     for line in _plan(config):
         print(f"  {printable(line)}", flush=True)
     for path in _unwritable(config):
-        log.warning("cannot write to %s; the service may write only in its state directory", path)
+        log.warning("cannot write to %s (the service can write only in /var/lib/edge-agent)", path)
     if args.probe is None:
         return 0
     findings = probe(config, args.probe)

@@ -1,6 +1,5 @@
 """`make system-test`: the package under a real systemd. The tests are one story, told in order."""
 
-import json
 import subprocess
 import sys
 import time
@@ -151,6 +150,7 @@ def test_check_under_sudo_sees_what_the_service_sees(guest, service):
     assert "cannot write to /srv/capture" in printed
     service.restart()
     guest.sh("systemctl reload edge-agent")
+    assert "left to the running service" in guest.run("edge-agent check --probe 5")[1]
     assert service.delivers()
 
     service.override("LoadCredential=mqtt:/root/absent")
@@ -164,7 +164,7 @@ def test_a_run_under_sudo_does_the_service_no_harm(guest, service):
     guest.sh(f"systemctl stop edge-agent mosquitto; rm {STATE}/learned.jsonl")
     flags = f"--from - --to mqtt://localhost/clean --state-dir {STATE} --record {STATE}/capture"
 
-    guest.sh(f"timeout 20 edge-agent run {flags} || true", json.dumps({"n": -1}).encode() + b"\n")
+    guest.sh(f"edge-agent run {flags}", b'{"n": -1}\n')
 
     assert guest.sh(f"test -s {STATE}/outbox.sqlite; find {STATE} -user root") == ""
     guest.sh(f"chown root {STATE}/*; systemctl start mosquitto")  # As if it had been killed.
@@ -234,4 +234,3 @@ def test_a_power_cut_while_the_outbox_fills_loses_only_the_last_readings(guest, 
     assert arrived[-20:] == after
     assert before[:300] == stored and before == sorted(set(before))
     assert guest.sh(f"find {STATE} -name '*damaged*'") == ""
-    print(f"{len(before) - 300} of the 100 readings of the last five seconds arrived")
