@@ -3,8 +3,8 @@
 
 Usage: picture.py [OUT.png]
 
-The sensor is a thermometer in a hot-water tank. It has spikes, a burst and an error code, all of
-which should be repaired, and one true step, when a bath is run, which should pass.
+The sensor is a hygrometer in a bathroom, replayed as the daemon would see it. Two showers should
+pass. Two corrupt readings should be repaired, and hours of false zeros withheld.
 """
 
 import math
@@ -19,25 +19,23 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 from report.browser import Browser  # noqa: E402
 
-START = datetime(2026, 3, 14, 12)
-MINUTES = 600
-BATH = 385  # The minute of the true step.
-ERRORS = {70: 7, 128: -9, 205: 5.5, 206: 6.5, 207: 6, 322: -6.5, 468: 11, 545: -7}
-ERROR_CODES = {268: -127}
+START = datetime(2026, 3, 14, 5)
+MINUTES, PERIOD = 1080, 6
+SHOWERS = {132: 56, 900: 44}  # The minute of each, and how far the humidity rises.
+FAULTS = {312: 112, 792: -1, **dict.fromkeys(range(420, 660), 0)}
 WIDTH, SCALE = 980, 1.75
 
 
-def true_temperature(minute: int) -> float:
-    if minute < BATH:
-        return 55 - 13 * math.exp(-minute / 70) - minute / 200
-    return 52 - 15 * math.exp(-(minute - BATH) / 190)
+def true_humidity(minute: int) -> float:
+    steam = (rise * math.exp((at - minute) / 25) for at, rise in SHOWERS.items() if minute >= at)
+    return 32 + 2 * math.sin(minute / 170) + sum(steam)
 
 
 def write_log(path: Path) -> None:
-    draw, rows = random.Random(1), ["time,temperature"]
-    for minute in range(MINUTES + 1):
-        value = true_temperature(minute) + draw.gauss(0, 0.07) + ERRORS.get(minute, 0)
-        rows.append(f"{START + timedelta(minutes=minute)},{ERROR_CODES.get(minute, value):.1f}")
+    draw, rows = random.Random(1), ["time,humidity"]
+    for minute in range(0, MINUTES + 1, PERIOD):
+        value = FAULTS.get(minute, true_humidity(minute) + draw.gauss(0, 0.25))
+        rows.append(f"{START + timedelta(minutes=minute)},{value:.1f}")
     path.write_text("\n".join([*rows, ""]))
 
 
@@ -56,9 +54,10 @@ def photograph(page: Path) -> bytes:
 def main() -> None:
     out = Path(sys.argv[1]) if sys.argv[1:] else ROOT / "docs" / "report.png"
     with tempfile.TemporaryDirectory() as folder:
-        log, page = Path(folder, "tank.csv"), Path(folder, "tank.html")
+        log, page = Path(folder, "bathroom.csv"), Path(folder, "bathroom.html")
         write_log(log)
-        subprocess.run([sys.executable, "-m", "edge_agent", "report", log, "-o", page], check=True)
+        command = [sys.executable, "-m", "edge_agent", "report", "--live"]
+        subprocess.run([*command, log, "-o", page], check=True)
         out.write_bytes(photograph(page))
     print(f"{out}: {out.stat().st_size / 1000:.0f} kB")
 

@@ -1,86 +1,115 @@
-"""The `[[field]]` tables that make the daemon treat each field as this recording was treated.
+"""The config that repairs a recording exactly as its page shows.
 
-Learned limits are only remarked on. A stated limit always holds, so it would slow real steps.
+What the user stated is a setting. What was guessed or learned is a comment: once stated, it would
+be checked no longer, and would hold even against a real event.
 """
 
 import glob
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from edge_agent.files.tally import FieldTally, Tally
+from edge_agent.config.model import MAX_HOLD_S
+from edge_agent.files import Recording
 from edge_agent.logs import printable
-from edge_agent.repair.settings import CHECKS, FILE_METHODS, Settings
-from edge_agent.report.traces import Trace
-from edge_agent.schema.rules import Rules
-from edge_agent.schema.spec import FieldKey, Sighting
+from edge_agent.repair.constraints import ANYTHING
+from edge_agent.repair.settings import CHECKS, check_settings
+from edge_agent.report.traces import SIZE, Trace
+from edge_agent.schema.rules import Rules, name_matches
+from edge_agent.schema.spec import FieldKey
 
 CODE_REPEATS = 3  # The same wrong value this often is no accident,
 CODE_SHARE = 0.1  # unless it is one among very many.
+UNTOUCHED = {"kind": "pass", "range": ANYTHING, "invalid": ()}
 
 
-def config_block(tally: Tally, traces: Mapping[FieldKey, Trace]) -> str:
-    many_topics = len({topic for topic, _, _ in tally.fields}) > 1
-    devices: dict[tuple[str, str], dict[str, list[str]]] = {}
-    # A name also matches the end of a longer path, and a later table overrides an earlier one.
-    for key in sorted(traces, key=lambda key: key[2].count(".")):
-        (topic, device, name), field = key, tally.fields[key]
-        if field.settings:
-            lines = list(_lines(key, field, field.settings, traces[key]))
-            topic = topic if field.has_topic or many_topics else ""
-            devices.setdefault((topic, name), {})[device] = lines
-    tables = []
-    for (topic, name), by_device in devices.items():
-        if len({tuple(filter(_is_setting, lines)) for lines in by_device.values()}) == 1:
-            by_device = {"": next(iter(by_device.values()))}
-        for device, lines in by_device.items():
-            selectors = {
-                "match": name.strip() or "?",
-                "topic": topic,
-                "device": glob.escape(device),
-            }
-            head = [f"{key} = {_toml(text)}" for key, text in selectors.items() if text.strip()]
-            tables.append("\n".join(["[[field]]", *head, *lines]))
+def config_block(recording: Recording, traces: Mapping[FieldKey, Trace]) -> str:
+    rules, max_hold_s, tables = recording.rules, recording.hints.max_hold_s, []
+    # A field that passes can still lose a NaN, or a value with a false fix. It gets no table.
+    traces = {key: trace for key, trace in traces.items() if trace.spec.is_repaired}
+    if max_hold_s not in (None, MAX_HOLD_S):
+        tables.append(f"max_hold = {_toml(max_hold_s)}  # This goes above the first table.")
+    if rules.only:
+        remark = "# As with --fields, every field that is not named below passes untouched."
+        tables += _table("*", "", "", [remark, 'kind = "pass"']), *_field_tables(recording, traces)
+        return "\n\n".join(tables)
+    for rule in rules.rules:
+        tables.append(_table(rule.match, rule.topic, rule.device, _settings(rule.settings)))
+    tables += _field_tables(recording, traces)
+    # A table for `temperature` would otherwise take in `target.temperature`.
+    names = {name for _, _, name in traces}
+    for other in recording.tally.untouched:
+        if other not in names and any(name_matches(name, other) for name in names):
+            tables.append(_table(other, "", "", _settings(UNTOUCHED)))
     return "\n\n".join(tables)
 
 
-def _is_setting(line: str) -> bool:
-    return not line.startswith("#")
+def _field_tables(recording: Recording, traces: Mapping[FieldKey, Trace]) -> Iterator[str]:
+    fields = recording.tally.fields
+    many_topics = len({topic for topic, _, _ in fields}) > 1
+    devices: dict[tuple[str, str], dict[str, list[str]]] = {}
+    # A name also matches the end of a longer path, and a later table overrides an earlier one.
+    for key in sorted(traces, key=lambda key: key[2].count(".")):
+        (topic, device, name), field = key, fields[key]
+        topic = topic if field.has_topic or many_topics else ""
+        lines = list(_lines(traces[key], field.limits, recording.rules))
+        devices.setdefault((topic, name), {})[device] = lines
+    for (topic, name), by_device in devices.items():
+        if len({tuple(filter(_is_no_limit, lines)) for lines in by_device.values()}) == 1:
+            by_device = {"": next(iter(by_device.values()))}
+        for device, lines in by_device.items():
+            yield _table(name, topic, glob.escape(device), lines)
 
 
-def _lines(key: FieldKey, field: FieldTally, settings: Settings, trace: Trace) -> Iterator[str]:
-    named = Rules().describe(Sighting(*key, "text", key[0] if field.has_topic else "")).settings
-    codes = _error_codes(trace) - settings.invalid if settings.kind == "smooth" else frozenset()
-    yield f"kind = {_toml(settings.kind)}"
-    for setting in (each for each in CHECKS if each != "kind"):
-        value = getattr(settings, setting)
-        if setting == "invalid" and codes:
-            yield f"# Repaired again and again, like an error code: {_toml(codes)[1:-1]}"
-            yield f"invalid = {_toml(value | codes)}"
-        elif value in FILE_METHODS:
-            yield f"# The method {_toml(value)} needs a whole recording, so the daemon has its own."
-        elif value not in (getattr(named, setting), getattr(Settings(), setting)):
-            yield f"{setting} = {_toml(value)}"
-    for setting, limit in field.limits.items():
-        if getattr(settings, setting, False) is None:
+def _table(match: str, topic: str, device: str, lines: Iterable[str]) -> str:
+    selectors = {"topic": topic, "device": device}.items()
+    head = (f"{key} = {_toml(text)}" for key, text in selectors if text.strip() not in ("", "*"))
+    return "\n".join(["[[field]]", f"match = {_toml(match.strip() or '?')}", *head, *lines])
+
+
+def _is_no_limit(line: str) -> bool:
+    return not line.endswith(" was learned")
+
+
+def _lines(trace: Trace, limits: Mapping[str, float], rules: Rules) -> Iterator[str]:
+    spec, stated = trace.spec, set(rules.overrides)
+    if rules.only:  # The config's own tables are not repeated, since they may name other fields.
+        stated = {"kind", *(key for key, origin in spec.origins.items() if origin == "config")}
+        if not spec.quantity and spec.settings.range == ANYTHING:
+            stated.discard("range")
+    if "kind" not in stated:
+        yield f"# kind = {_toml(spec.kind)} ({spec.why})"
+    yield from _settings({key: getattr(spec.settings, key) for key in stated}, spec.kind)
+    if spec.kind == "smooth" and (codes := _error_codes(trace)):
+        yield f"# Repaired again and again. If {_toml(codes)[1:-1]} can never be a true reading:"
+        yield f"# invalid = {_toml(codes | spec.settings.invalid)}"
+    for setting, limit in limits.items():
+        if getattr(spec.settings, setting, False) is None:
             yield f"# {setting} = {limit:.3g} was learned"
 
 
+def _settings(table: Mapping[str, Any], kind: str | None = None) -> Iterator[str]:
+    """One that the daemon would refuse, such as a method for whole files, gives way to why."""
+    for key in (key for key in CHECKS if key in table):
+        problems: list[str] = []
+        check_settings({"kind": kind, key: table[key]}, problems, streaming=True)
+        yield f"# {problems[0]}" if problems else f"{key} = {_toml(table[key])}"
+
+
 def _error_codes(trace: Trace) -> frozenset[float]:
-    """Values that were repaired often, and lie far outside all that was published."""
-    cleaned = trace.cleaned[~np.isnan(trace.cleaned)]
+    """Possible values that were repaired often, and lie far outside all that was published."""
+    cleaned, settings = trace.cleaned[~np.isnan(trace.cleaned)], trace.spec.settings
     if not len(cleaned):
         return frozenset()
     low, high = cleaned.min(), cleaned.max()
-    often = max(CODE_REPEATS, CODE_SHARE * trace.codes.total())
+    raws, counts = np.unique(trace.raw[trace.having(SIZE)], return_counts=True)
+    often = raws[counts >= max(CODE_REPEATS, CODE_SHARE * counts.sum())].tolist()
     # Zero is left out, since a reading that never went there in this file may do so next winter.
-    return frozenset(
-        raw
-        for raw, count in trace.codes.items()
-        if count >= often and raw and not 2 * low - high <= raw <= 2 * high - low
-    )
+    far = (raw for raw in often if raw and not 2 * low - high <= raw <= 2 * high - low)
+    possible = (raw for raw in far if settings.range.low <= raw <= settings.range.high)
+    return frozenset(possible) - settings.invalid
 
 
 def _toml(value: Any) -> str:

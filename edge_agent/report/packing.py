@@ -9,33 +9,32 @@ from collections.abc import Iterator
 import numpy as np
 
 from edge_agent.report.timescale import Timescale
-from edge_agent.report.traces import ORDINAL, REASON, TIME, Trace
+from edge_agent.report.traces import NTH, OUTAGE, SIZE, TIME, WAIT, WORD, Trace
 
-# A silence this many times as long as all but the longest twentieth is drawn as a gap.
-GAP_FACTOR, GAP_PERCENTILE = 20, 95
 PIECE = 10_000  # Numbers.
 COMPRESSION = 6  # The highest level takes several times as long, to save a few per cent.
 
 
-def pack(trace: Trace, timescale: Timescale) -> str:
+def pack(trace: Trace, timescale: Timescale, silent_until_s: float | None) -> str:
     order = np.argsort(trace.points[:, TIME], kind="stable")  # Late readings go where they belong.
-    times_s, reasons = trace.points[order, TIME], trace.points[order, REASON]
-    repaired = np.flatnonzero(reasons)
-    steps_us = np.diff(np.round((times_s - times_s[0]) * 1e6), prepend=0)
-    waits_us = steps_us[steps_us > 0]
-    period_s = np.percentile(waits_us, GAP_PERCENTILE) / 1e6 if len(waits_us) else 1
+    places, points, runs = np.argsort(order), trace.points, trace.runs()
+    times_s = points[order, TIME]
     parts: dict[str, object] = {
         "style": timescale.style,
         "offsets": timescale.offsets(times_s),
         "start": times_s[0],
-        "steps": steps_us,
-        "gap": GAP_FACTOR * period_s,
+        "silentUntil": silent_until_s,
+        "steps": np.diff(np.round((times_s - times_s[0]) * 1e6), prepend=0),
         "raw": trace.raw[order].T,
-        "repaired": repaired,
-        "ordinals": trace.points[order[repaired], ORDINAL],
-        "cleaned": trace.cleaned[order[repaired]].T,
-        "reasons": [trace.reasons[int(number) - 1] for number in reasons[repaired]],
+        "cleaned": trace.cleaned[trace.having(WORD)].T,
+        "repaired": np.sort(places[trace.having(SIZE)]),
+        "runs": places[np.array(runs)],
+        "lengths": points[runs.last, NTH],
+        "words": list(trace.words),
     }
+    for name, column in ("said", WORD), ("waits", WAIT), ("outages", OUTAGE):
+        at = trace.having(column)
+        parts[name] = np.array([places[at], points[at, column].round(3)])
     packed = io.BytesIO()
     with gzip.GzipFile(mode="wb", compresslevel=COMPRESSION, fileobj=packed, mtime=0) as file:
         for number, (key, value) in enumerate(parts.items()):

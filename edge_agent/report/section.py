@@ -1,15 +1,19 @@
 """One field's part of the page: its plot, and the three tables under it."""
 
-from typing import Any
+import math
 
-from edge_agent.files.summary import counted, percent
-from edge_agent.files.tally import FieldTally
+import numpy as np
+
+from edge_agent.files.summary import counted, diagnosis, percent
+from edge_agent.files.tally import FieldTally, Tally
 from edge_agent.repair.constraints import ANYTHING, Interval
-from edge_agent.report.markup import Html, fill, tag
+from edge_agent.report.markup import Html, fill, join, tag
 from edge_agent.report.packing import pack
 from edge_agent.report.timescale import Timescale
-from edge_agent.report.traces import Trace
+from edge_agent.report.traces import NTH, SIZE, TIME, WAIT, WORD, Trace
+from edge_agent.schema.spec import FieldKey, FieldSpec
 
+MOST_LISTED, MOST_LONGEST = 10, 5  # Runs of repairs.
 REASONS = {
     "speed": "moved faster than the signal can",
     "acceleration": "turned more sharply than the signal can",
@@ -20,6 +24,17 @@ REASONS = {
     "not_a_number": "NaN, infinite or absurd",
     "no_fix": "the receiver had no fix",
     "out_of_reach": "kept breaking a stated limit",
+    "corrupt": "doubtful, and its message had a false value",
+    "stuck": "frozen for too long to be a measurement",
+    "parked": "at rest, so held in one place; no fault",
+    "poor_fix": "the receiver said that the fix was poor",
+    "false_fix": "came with a false position",
+}
+DOUBTS = {
+    "unconfirmed": "surprising, and not settled in time",
+    "shifted": "at a level that was reached impossibly",
+    "stuck": "frozen for unusually long",
+    "noisy": "scattering far more than usual",
 }
 KINDS = {
     "smooth": "spikes are repaired, and steps that stay pass",
@@ -32,7 +47,19 @@ KINDS = {
 _PER = {"speed": "/s", "acceleration": "/s²"}
 
 
-def section(anchor: str, label: str, field: FieldTally, trace: Trace, timescale: Timescale) -> Html:
+def section(
+    anchor: str,
+    label: str,
+    key: FieldKey,
+    tally: Tally,
+    trace: Trace,
+    timescale: Timescale,
+    end_s: float,
+) -> Html:
+    """The plot of a field that has fallen silent goes on to `end_s`, where the recording ends."""
+    field, health, sickness = tally.fields[key], tally.health(key).health, diagnosis(tally, key)
+    if sickness and health == "ok":
+        sickness = f"at the end; {sickness}"
     share = percent(field.repairs, field.readings)
     thinned = (
         f"Thinned to {len(trace):,} readings: the highest, the lowest "
@@ -42,23 +69,32 @@ def section(anchor: str, label: str, field: FieldTally, trace: Trace, timescale:
         "field.html",
         anchor=anchor,
         label=label,
+        health=badge(health),
+        diagnosis=sickness.removeprefix(f"{health}: "),
         tally=f"{field.repairs:,} of {counted(field.readings, 'reading')} repaired ({share})",
         plot="track" if trace.is_position else "time",
-        data=pack(trace, timescale),
+        data=pack(trace, timescale, end_s if health == "silent" else None),
         thinned=thinned if len(trace) < trace.readings else "",
-        reasons=_reasons(field),
+        reasons=_reasons(field, trace),
         largest=_largest(trace, timescale),
-        settings=_settings(field),
+        settings=_settings(trace.spec, field),
     )
 
 
-def _reasons(field: FieldTally) -> Html:
-    if not field.reasons:
+def badge(health: str) -> Html:
+    return tag("span", health, class_=f"health {health}")
+
+
+def _reasons(field: FieldTally, trace: Trace) -> Html:
+    counts = [(word, count, REASONS[word]) for word, count in field.reasons.most_common()]
+    counts += [(word, n, f"suspect: {DOUBTS[word]}") for word, n in trace.doubts.items()]
+    if trace.waits:
+        counts.append(("waits", trace.waits, f"of up to {np.nanmax(trace.points[:, WAIT]):.0f} s"))
+    if trace.outages:
+        counts.append(("outages", trace.outages, "far longer than the usual interval"))
+    if not counts:
         return tag("p", "Every reading went out as it came.", class_="quiet")
-    rows = (
-        _row(reason, f"{count:,}", REASONS.get(reason, ""))
-        for reason, count in field.reasons.most_common()
-    )
+    rows = (_row(word, f"{count:,}", remark) for word, count, remark in counts)
     return tag("table", *rows, class_="facts reasons")
 
 
@@ -67,29 +103,40 @@ def _row(name: str, value: str, remark: str) -> Html:
 
 
 def _largest(trace: Trace, timescale: Timescale) -> Html:
-    if not trace.largest:
-        return tag("p", "None.", class_="quiet")
-    heads = ["Time", *(["Off by"] if trace.is_position else ["Raw", "Cleaned"]), "Reason"]
-    rows = [tag("tr", *(tag("th", head, scope="col") for head in heads))]
-    for repair in trace.largest:
-        values = [_value(repair.raw, "no number"), _value(repair.value, "withheld")]
+    """A run is one entry, shown by its peak. The longest are listed, however low their peaks."""
+    points, runs, words = trace.points, trace.runs(), list(trace.words)
+    lengths, sizes = points[runs.last, NTH], points[runs.peak, SIZE]
+    ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= 0)]
+    longest = ranked[np.argsort(-lengths[ranked], kind="stable")[:MOST_LONGEST]]
+    listed = list(dict.fromkeys([*longest, *ranked[:MOST_LISTED]]))[:MOST_LISTED]
+    heads = ["From", *(["Off by"] if trace.is_position else ["Raw", "Cleaned"]), "Reason"]
+    rows = []
+    for run in ranked[np.isin(ranked, listed)]:
+        peak = runs.peak[run]
+        values = [_value(trace.raw[peak, 0], "no number"), _value(trace.cleaned[peak, 0])]
         if trace.is_position:
-            values = [f"{repair.size:,.1f} m" if repair.value else "withheld"]
-        where = {"data_time": repr(repair.time_s), "data_ordinal": str(repair.ordinal)}
-        time = tag("button", timescale.label(repair.time_s), **where)
-        rows.append(tag("tr", *(tag("td", cell) for cell in (time, *values, repair.reason))))
-    return tag("table", *rows, class_="largest")
+            values = [f"{sizes[run]:,.1f} m" if sizes[run] else values[1]]
+        time = tag("button", timescale.label(points[runs.first[run], TIME]), data_run=str(run))
+        length = tag("small", f" ×{lengths[run]:,.0f}") if lengths[run] > 1 else ""
+        reason = join(words[int(points[peak, WORD])], length)
+        rows.append(tag("tr", *(tag("td", cell) for cell in (time, *values, reason))))
+    if not rows:
+        return tag("p", "None.", class_="quiet")
+    head = tag("tr", *(tag("th", head, scope="col") for head in heads))
+    return tag("table", head, *rows, class_="largest")
 
 
-def _value(value: Any, otherwise: str) -> str:
-    return f"{value:.10g}" if isinstance(value, int | float) else otherwise
+def _value(value: float, otherwise: str = "withheld") -> str:
+    return otherwise if math.isnan(value) else f"{value:.10g}"
 
 
-def _settings(field: FieldTally) -> Html:
-    settings = field.settings
-    if settings is None:
-        return tag("p", "It had no repair of its own when the file ended.", class_="quiet")
-    rows = [_row("kind", settings.kind, KINDS[settings.kind])]
+def _settings(spec: FieldSpec, field: FieldTally) -> Html:
+    settings = spec.settings
+    rows = [_row("kind", spec.kind, KINDS[spec.kind])]
+    if spec.why:
+        rows.append(_row("why", "", spec.why))
+    if spec.unit:
+        rows.append(_row("unit", spec.unit, ""))
     if settings.method != "auto":
         rows.append(_row("method", settings.method, ""))
     if settings.range != ANYTHING:

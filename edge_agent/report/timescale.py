@@ -1,7 +1,7 @@
 """How a field's times are shown: as the file wrote them, whatever zone the reader is in."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Literal
 
 import numpy as np
@@ -37,6 +37,19 @@ class Timescale:
             text = moment.isoformat(" ", "milliseconds").rstrip("0").rstrip(".")
             return text if self.style == "date" else text.partition(" ")[2]
         return f"{round(time_s, 6):.15g} s"
+
+    def zone_names(self, times_s: Floats) -> set[str]:
+        """What may follow "Times are".
+
+        >>> Timescale("date", timezone.utc).zone_names(np.array([2e9]))
+        {'in UTC'}
+        """
+        if self.style != "date":
+            return {"as the file gives them, in no zone"}
+        if self.zone:
+            return {f"in {self.zone}"}
+        offsets = (timedelta(seconds=offset_s) for _, offset_s in self.offsets(times_s))
+        return {f"in {timezone(offset)}" for offset in offsets}
 
     def offsets(self, times_s: Floats) -> list[tuple[float, float]]:
         """Each offset from UTC among these times, after the time from which it holds."""

@@ -1,10 +1,9 @@
-"""Each field's readings and repairs, kept for the page in bounded memory.
+"""Each field's readings and verdicts, kept for the page in bounded memory.
 
 Invariant: however far a trace is thinned, every stretch of it keeps its highest and lowest value,
-raw and cleaned, and its largest repair. So a spike stays in the picture.
+raw and cleaned, its largest repair, its longest wait and outage, and a suspect if it has one.
 """
 
-import heapq
 import math
 from array import array
 from collections import Counter
@@ -16,51 +15,57 @@ from numpy.typing import NDArray
 
 from edge_agent.files.recording import Recording
 from edge_agent.formats.encoder import finite
+from edge_agent.repair.cadence import Cadence, is_gap
 from edge_agent.repair.decision import Decision
 from edge_agent.repair.position.plane import distance_m
-from edge_agent.schema.spec import FieldKey
+from edge_agent.schema.spec import FieldKey, FieldSpec
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 MOST_POINTS = 1_200_000  # In the whole page: a field of a million readings is kept whole.
 THINNED_SHARE = 0.75  # Of that, after thinning, so that it is seldom needed.
 LEAST_STRETCH = 8  # Readings. A shorter stretch would be nearly all extremes.
-MOST_LARGEST = 10
-MOST_CODES = 256  # Different raw values that are counted, in search of a sensor's error codes.
+LEAST_WAIT_S = 1.0  # As for `qc.held`.
 
-# A point's columns. The raw value follows, then the cleaned one: two columns each for a position.
-ORDINAL, TIME, REASON, SIZE, VALUES = range(5)
+# A point's columns. NaN stands where there is nothing to say.
+ORDINAL, TIME = 0, 1
+WORD = 2  # Where its reason or doubt is in `Trace.words`.
+NTH = 3  # Its place in a run of repairs, or of suspects.
+SIZE = 4  # Of a repair: how far the raw value lay from the cleaned one, or the last one published.
+WAIT, OUTAGE = 5, 6  # The seconds that it was held, and those of an outage before it.
+VALUES = 7  # The raw value, then the cleaned one: two columns each for a position.
 
 
-class Repair(NamedTuple):
-    size: float  # How far the raw value lay from the cleaned one, or from the last one published.
-    ordinal: int
-    time_s: float
-    raw: Any  # None if it was no number.
-    value: Any  # None if it was withheld.
-    reason: str
+class Runs(NamedTuple):
+    """Of repairs or suspects in a row. Each run has an index of a point in each array."""
+
+    first: Indices
+    last: Indices
+    peak: Indices  # The largest repair. Among equals, the last.
 
 
 class Trace:
-    def __init__(self, is_position: bool = False, is_angle: bool = False) -> None:
-        self.is_position = is_position
-        self._is_angle = is_angle
-        self.readings = 0
-        self.reasons: list[str] = []  # The REASON column counts from 1 along these.
-        self.codes: Counter[float] = Counter()  # The raw values that were repaired.
-        self._largest: list[Repair] = []  # A heap.
+    def __init__(self, spec: FieldSpec) -> None:
+        self.spec = spec
+        self.is_position = spec.kind == "position"
+        self.readings = self.waits = self.outages = 0
+        self.doubts: Counter[str] = Counter()
+        self.words: dict[str, int] = {}
         self._blank = (math.nan,) * (2 if self.is_position else 1)
         self._width = VALUES + 2 * len(self._blank)
         self._flat = array("d")
         self._stretch = LEAST_STRETCH
         self._published: Any = None
+        self._cadence, self._latest_s = Cadence(), -math.inf
+        self._run, self._nth = "", 0
 
     def __len__(self) -> int:
         return len(self._flat) // self._width
 
     @property
     def points(self) -> Floats:
-        """A row for each reading that is kept. NaN stands for no value."""
+        """A row for each reading that is kept."""
         return np.frombuffer(self._flat).reshape(-1, self._width)
 
     @property
@@ -71,22 +76,46 @@ class Trace:
     def cleaned(self) -> Floats:
         return self.points[:, VALUES + len(self._blank) :]
 
-    @property
-    def largest(self) -> list[Repair]:
-        return sorted(self._largest, key=lambda repair: (-repair.size, repair.ordinal))
+    def having(self, column: int) -> Indices:
+        return np.flatnonzero(~np.isnan(self.points[:, column]))
 
-    def add(self, time_s: float, decision: Decision) -> None:
-        raw, value, reason, size = decision.raw, decision.value, 0, 0.0
-        if decision.reason:
+    def runs(self) -> Runs:
+        members = self.having(NTH)
+        ordinals, nths, sizes = self.points[members][:, [ORDINAL, NTH, SIZE]].T
+        starts = ordinals - nths  # The same throughout a run, however it is thinned.
+        first, last = (
+            np.flatnonzero(np.diff(starts, **{end: -2})) for end in ("prepend", "append")
+        )
+        return Runs(members[first], members[last], members[np.lexsort((sizes, starts))[last]])
+
+    def add(self, time_s: float, decision: Decision, held_s: float = 0.0) -> None:
+        raw, value, reason, doubt = decision.raw, decision.value, decision.reason, decision.doubt
+        word = size = math.nan
+        run = "repairs" if reason and reason != "parked" else doubt or ""
+        self._run, self._nth = run, self._nth + 1 if run == self._run else 1
+        if said := reason or doubt:
+            word = self.words.setdefault(said, len(self.words))
+        if doubt:
+            self.doubts[doubt] += 1
+        elif run:
             # Where a receiver thinks it is without a fix is no place to draw a line to.
-            raw = None if decision.reason == "no_fix" else finite(raw)
+            raw = None if reason == "no_fix" else finite(raw)
             size = self._distance(raw, self._published if value is None else value)
-            reason = self._note(Repair(size, self.readings, time_s, raw, value, decision.reason))
         if value is not None:
             self._published = value
-        point = (self.readings, time_s, reason, size, *self._axes(raw), *self._axes(value))
-        self._flat.extend(point)
+        self.waits += (has_waited := held_s >= LEAST_WAIT_S)
+        nth, wait_s = self._nth if run else math.nan, held_s if has_waited else math.nan
+        point = self.readings, time_s, word, nth, size, wait_s, self._outage_s(time_s)
+        self._flat.extend((*point, *self._axes(raw), *self._axes(value)))
         self.readings += 1
+
+    def _outage_s(self, time_s: float) -> float:
+        elapsed_s, period_s = time_s - self._latest_s, self._cadence.period_s
+        self._latest_s = max(self._latest_s, time_s)
+        if self.readings:
+            self._cadence.observe(elapsed_s)
+        self.outages += (is_outage := period_s > 0 and is_gap(elapsed_s, period_s))
+        return elapsed_s if is_outage else math.nan
 
     def _axes(self, value: Any) -> Iterable[float]:
         return self._blank if value is None else value if self.is_position else (value,)
@@ -96,24 +125,14 @@ class Trace:
             return 0.0
         if self.is_position:
             return distance_m(raw, value)
-        return abs(math.remainder(raw - value, 360) if self._is_angle else float(raw - value))
-
-    def _note(self, repair: Repair) -> int:
-        heapq.heappush(self._largest, repair)
-        if len(self._largest) > MOST_LARGEST:
-            heapq.heappop(self._largest)
-        is_number = repair.raw is not None and not self.is_position
-        if is_number and (repair.raw in self.codes or len(self.codes) < MOST_CODES):
-            self.codes[repair.raw] += 1
-        if repair.reason not in self.reasons:
-            self.reasons.append(repair.reason)
-        return 1 + self.reasons.index(repair.reason)
+        apart = float(raw - value)
+        return abs(math.remainder(apart, 360) if self.spec.kind == "angle" else apart)
 
     def thin(self, most: int) -> None:
-        """Keep at most `most` points, or else one stretch's. All repairs stay if there is room."""
-        points = self.points
-        repaired = points[:, REASON] > 0
-        keep = self._extremes(points) | (repaired & (repaired.sum() <= most // 2))
+        """Keep at most `most` points, or else one stretch's. Runs stay whole if there is room."""
+        points, in_runs = self.points, self.having(NTH)
+        keep = self._extremes(points)
+        keep[in_runs] |= len(in_runs) <= most // 2
         self._flat = array("d", points[keep].tobytes())
         if len(self) > most and self._stretch < self.readings:
             self._stretch *= 2
@@ -125,11 +144,11 @@ class Trace:
         lengths = np.diff(starts, append=len(points))
         keep = np.zeros(len(points), dtype=np.bool_)
         keep[[0, -1]] = True
-        sizes = np.where(points[:, REASON] > 0, points[:, SIZE], np.nan)
-        values = [(each, pick) for each in points.T[VALUES:] for pick in (np.fmin, np.fmax)]
-        for column, pick in [(sizes, np.fmax), *values]:
-            ties = np.flatnonzero(column == np.repeat(pick.reduceat(column, starts), lengths))
-            keep[ties[np.diff(stretches[ties], prepend=-1) > 0]] = True
+        suspects = np.where(np.isnan(points[:, SIZE]), points[:, NTH], np.nan)
+        for pick, columns in (np.fmax, [suspects, *points.T[NTH:]]), (np.fmin, points.T[VALUES:]):
+            for column in columns:
+                ties = np.flatnonzero(column == np.repeat(pick.reduceat(column, starts), lengths))
+                keep[ties[np.diff(stretches[ties], prepend=-1) > 0]] = True
         return keep
 
 
@@ -138,14 +157,14 @@ def collect(recording: Recording, most_points: int = MOST_POINTS) -> dict[FieldK
     traces: dict[FieldKey, Trace] = {}
     points = 0
     for result in recording.results():
-        message = result.record
         for cell in result.cells:
-            key, is_position = (message.topic, message.device, cell.name), len(cell.keys) == 2
+            key = result.record.topic, result.record.device, cell.name
             trace = traces.get(key)
             if trace is None and key in recording.tally.fields:
-                trace = traces[key] = Trace(is_position, cell.spec.kind == "angle")
-            if trace is not None and trace.is_position == is_position:
-                trace.add(result.time_s, cell.decision)
+                trace = traces[key] = Trace(cell.spec)
+            if trace is not None and trace.is_position == (len(cell.keys) == 2):
+                trace.spec = cell.spec
+                trace.add(result.time_s, cell.decision, result.held_s)
                 points += 1
         if points > most_points:
             points = _make_room(list(traces.values()), int(THINNED_SHARE * most_points))

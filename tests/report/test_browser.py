@@ -2,14 +2,13 @@
 
 import math
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import pytest
+from report.browser import TWO_FRAMES
 
-from edge_agent.files.tally import FieldTally
-from edge_agent.repair.sample import Sample
-from edge_agent.report import page
-from edge_agent.report.traces import Trace
+from edge_agent.report import page, traces
 
 START_S = 1_773_482_400  # 2026-03-14 10:00 UTC.
 FAULTS = {100: -127, 300: 4000, **dict.fromkeys(range(450, 470), -127)}
@@ -39,10 +38,16 @@ def view(browser):
     return (first + last) / 2, last - first
 
 
-def inked(browser, colour):
-    """Where the first canvas has this colour, as shares of its width and height."""
+def across(points):
+    """Where a band starts and ends. A few pixels elsewhere may blend to its colour."""
+    return tuple(np.percentile(points[:, 0], (0.5, 99.5)))
+
+
+def inked(browser, colour, field=".field"):
+    """Where the field's canvas has this colour, as shares of its width and height."""
+    browser.run(TWO_FRAMES)
     points = browser.run(f"""{{
-        const canvas = document.querySelector("canvas"), {{width, height}} = canvas;
+        const canvas = document.querySelector("{field} canvas"), {{width, height}} = canvas;
         const hex = getComputedStyle(canvas).getPropertyValue("--{colour}");
         const wanted = [1, 3, 5].map((at) => parseInt(hex.substr(at, 2), 16)), found = [];
         const {{data}} = canvas.getContext("2d").getImageData(0, 0, width, height);
@@ -64,7 +69,11 @@ def test_the_page_shows_a_field_whole_and_asks_for_nothing_else(show):
         "invalid\t21 one of the sensor's error codes",
         "range\t1 not a possible value",
     ]
-    assert browser.text(".largest").split("\n")[1] == "2026-03-14 15:00:00\t4000\t22.99\trange"
+    assert browser.text(".largest").split("\n")[1:] == [
+        "2026-03-14 15:00:00\t4000\t22.99\trange",
+        "2026-03-14 17:30:00\t-127\twithheld\tinvalid ×20",
+        "2026-03-14 11:40:00\t-127\t20.99\tinvalid",
+    ]
     assert "kind\tsmooth" in browser.text(".settings")
     assert "speed\t±0.01/s stated" in browser.text(".settings")
     assert "/s learned" in browser.text(".settings")
@@ -93,7 +102,11 @@ def test_the_keyboard_zooms_pans_and_walks_the_repairs(show):
     browser.press("n", "n")
     assert browser.text("output") == "2026-03-14 15:00:00: 4000 → 22.99 (range)"
     browser.press("p", "p")
-    assert browser.text("output") == "2026-03-14 17:49:00: -127 → withheld (invalid)"
+    assert browser.text("output") == (
+        "2026-03-14 17:49:00: -127 → withheld (invalid), one of 20 in a row, over 19 min"
+    )
+    browser.press("n")
+    assert browser.text("output").startswith("2026-03-14 11:40:00: -127 → ")
     browser.press("0")
     assert browser.text("output") == WHOLE
 
@@ -134,6 +147,61 @@ def test_a_listed_repair_leads_to_its_place(show):
 
     assert browser.text("output") == "2026-03-14 15:00:00: 4000 → 22.99 (range)"
     assert inked(browser, "ink")[:, 0].mean() == pytest.approx(0.52, abs=0.02)
+    # The raw peak is a ring on the scale, with its line running up to it and down again.
+    assert inked(browser, "ink")[:, 1].mean() == pytest.approx(0.08, abs=0.02)
+    assert np.ptp(inked(browser, "cleaned")[:, 1]) < 0.02
+
+
+def test_fields_are_ranked_by_health_and_then_by_share(show):
+    def row(n):
+        often = -127 if n % 100 == 50 else 20
+        seldom = "" if n % 10 else -127 if n == 300 else 20
+        unplugged, dead = -127 if n > 570 else 20, "" if n > 300 else 20 + n % 2 / 10
+        return f"{START_S + 60 * n},{often},{seldom},{dead},{unplugged}"
+
+    browser = show(["time,often_temp,seldom_temp,dead_temp,unplugged_temp", *map(row, range(601))])
+
+    assert browser.text("nav").split("\n") == [
+        "unplugged_temp failing 4.99%",
+        "dead_temp silent",
+        "seldom_temp ok 1.64%",
+        "often_temp ok 1.00%",
+    ]
+    assert browser.text(".diagnosis") == "failing its values are being withheld"
+    browser.wait_for("document.querySelector('#field-2 .drawn') !== null")
+    assert browser.text("#field-2 output") == WHOLE
+    assert across(inked(browser, "outage", "#field-2")) == pytest.approx((0.52, 0.99), abs=0.02)
+
+
+def test_a_suspect_stretch_and_an_outage_are_drawn_where_they_are(show):
+    def value(n):
+        return round(20 + math.sin(n) / 5 + 30 * (120 <= n < 240), 2)
+
+    rows = [f"{START_S + 60 * n},{value(n)}" for n in range(601) if not 360 < n < 480]
+
+    browser = show(["time,temperature", *rows])
+
+    assert across(inked(browser, "suspect")) == pytest.approx((0.23, 0.42), abs=0.02)
+    assert across(inked(browser, "outage")) == pytest.approx((0.61, 0.8), abs=0.02)
+    assert not (abs(inked(browser, "cleaned")[:, 0] - 0.7) < 0.08).any()
+    assert {"suspect", "outage", "wait"} & set(browser.text(".legend").split()) == {
+        "suspect",
+        "outage",
+    }
+    assert "suspect: at a level" in browser.text(".reasons")
+    browser.click("[data-key='p']")
+    assert "suspect (shifted)" in browser.text("output")
+
+
+def test_a_wait_is_drawn_under_live(show):
+    rows = [f"{START_S + 5 * n},{20 + n % 2 / 10 + 2 * (n >= 150):.1f}" for n in range(200)]
+
+    browser = show(["time,temperature", *rows], "--live")
+
+    bar = inked(browser, "wait")
+    assert bar[:, 0].min() == pytest.approx(0.75, abs=0.02) and bar[:, 1].min() > 0.85
+    assert "waits" in browser.text(".reasons")
+    assert "--live" in browser.text("header")
 
 
 def test_on_a_phone_it_fits_and_fingers_pinch_drag_and_tap(show):
@@ -158,6 +226,7 @@ def test_times_are_shown_in_the_file_s_zone_across_a_change_of_the_clocks(show):
 
     assert browser.text("output") == "2026-03-29 00:30:00 to 2026-03-29 05:30:00"
     assert browser.text(".largest button") == "2026-03-29 04:30:00"
+    assert "Times are in Europe/Berlin." in browser.text("header")
 
 
 @pytest.mark.parametrize(
@@ -166,7 +235,7 @@ def test_times_are_shown_in_the_file_s_zone_across_a_change_of_the_clocks(show):
         (["23:59:50,1", "00:00:10,1"], "23:59:50 to 00:00:10"),
         (["0.5,1", "1200,2"], "0.5 s to 1200 s"),
         (["1,20"], "1 s to 1 s"),
-        (["1,nan", "1,nan", "2,1e999", "3,1e200"], "1 s to 3 s"),
+        (["1,1e999", "1,-1e999", "2,1e999", "3,1e200"], "1 s to 3 s"),
         (["1,1e99", "2,-1e99", "3,1e-300"], "1 s to 3 s"),
         (["1950-06-01,1", "2026-06-01,2"], "1950-06-01 00:00:00 to 2026-06-01 00:00:00"),
     ],
@@ -186,6 +255,26 @@ def test_a_track_fills_its_plot_and_a_jump_points_off_it(show, lon):
     assert east / north == pytest.approx(2 * math.cos(math.radians(48)), rel=0.02)
     assert marks.mean(axis=0) == pytest.approx((0.5, 0.02), abs=0.02)
     assert "1,112.0 m" in browser.text(".largest")
+    browser.click(".largest button")
+    assert inked(browser, "ink")[:, 1].mean() == pytest.approx(1 / 12, abs=0.02)
+
+
+def test_an_outage_in_a_track_is_drawn(show):
+    rows = track()
+
+    browser = show(rows[:120] + rows[180:])
+
+    assert np.ptp(inked(browser, "outage")[:, 1]) == pytest.approx(0.3 / 1.2, abs=0.03)
+
+
+def test_parking_is_no_repair(show):
+    rows = [f"{n},{48 + math.sin(n) * 2e-5:.6f},{11 + math.cos(n) * 2e-5:.6f}" for n in range(300)]
+
+    browser = show(["time,lat,lon", *rows], "--set", "parked=20")
+
+    assert browser.text(".reasons").startswith("parked")
+    assert "0 of 300 readings repaired" in browser.text(".heading")
+    assert len(inked(browser, "repaired")) == 0 < len(inked(browser, "raw"))
 
 
 def test_a_track_zooms_about_the_pointer_and_pans(show):
@@ -211,9 +300,9 @@ def test_text_from_the_file_stays_text(show):
     browser = show([{name: 20, "temp": 20, "<b>unknown": 1}] * 3, "--fields", "temp,</script*")
 
     assert browser.text("h2") == name
-    assert "not repaired: <b>unknown" in browser.text("#reading")
+    assert "<b>unknown" in browser.text("#left-out")
     assert name in browser.text("pre")
-    assert browser.run("document.querySelectorAll('img, li b').length") == 0
+    assert browser.run("document.querySelectorAll('img, p b').length") == 0
 
 
 def test_the_config_block_can_be_copied(show):
@@ -235,21 +324,13 @@ def test_only_the_plots_near_the_screen_are_drawn(show):
     assert browser.text("#field-30 output") == "0 s to 2 s"
 
 
-@pytest.mark.parametrize("most", [None, 5000], ids=["whole", "thinned"])
+@pytest.mark.parametrize("most", [40_000, 2000], ids=["whole", "thinned"])
 def test_one_reading_among_very_many_still_shows(show, monkeypatch, most):
-    trace = Trace()
-    for n in range(200_000):
-        trace.add(n, Sample(n, 30 if n == 150_001 else 20 + n % 2).decision())
-    if most:
-        trace.thin(most)
+    monkeypatch.setattr(page, "collect", partial(traces.collect, most_points=most))
+    rows = (f"{n},{30 if n == 30_001 else 20 + n % 2}" for n in range(40_000))
 
-    def collect(recording):
-        recording.tally.fields["", "", "x"] = FieldTally(readings=trace.readings)
-        return {("", "", "x"): trace}
-
-    monkeypatch.setattr(page, "collect", collect)
-    browser = show(SERIES)
+    browser = show(["time,x", *rows], "--set", "kind=pass", "--set", "range=[0, 99]")
 
     line = inked(browser, "cleaned")
     assert line[line[:, 1] < 0.15, 0].mean() == pytest.approx(0.75, abs=0.02)
-    assert browser.text(".thinned").startswith("Thinned to") == bool(most)
+    assert browser.text(".thinned").startswith("Thinned to") == (most < 40_000)

@@ -7,17 +7,16 @@ from files.command import save
 from edge_agent.files import Hints, open_recording
 from edge_agent.files.input_file import open_input
 from edge_agent.pipeline import Rules
-from edge_agent.repair.sample import Sample
-from edge_agent.report.traces import ORDINAL, REASON, Trace, collect
+from edge_agent.repair.decision import Decision
+from edge_agent.repair.settings import Settings
+from edge_agent.report.traces import NTH, ORDINAL, OUTAGE, SIZE, WAIT, Trace, collect
+from edge_agent.schema.spec import FieldSpec
 
 
-def trace_of(raws, repairs=(), **options):
-    trace, repairs = Trace(**options), dict(repairs)
+def trace_of(raws, repairs=(), kind="smooth"):
+    trace, repairs = Trace(FieldSpec("x", Settings(kind))), dict(repairs)
     for n, raw in enumerate(raws):
-        sample = Sample(float(n), raw)
-        if n in repairs:
-            sample.withhold("range") if repairs[n] is None else sample.repair(repairs[n], "speed")
-        trace.add(sample.time_s, sample.decision())
+        trace.add(n, Decision(n, raw, repairs.get(n, raw), "speed" if n in repairs else None))
     return trace
 
 
@@ -49,26 +48,43 @@ def test_of_too_many_repairs_the_largest_of_each_stretch_stays():
 def test_a_track_keeps_its_extremes_on_both_axes():
     fixes = [(48.0, 11.0)] * 5000
     fixes[1234], fixes[1236] = (48.1, 11.0), (48.0, 10.9)
-    trace = trace_of(fixes, is_position=True)
+    trace = trace_of(fixes, kind="position")
 
     trace.thin(50)
 
     assert {(48.1, 11.0), (48.0, 10.9)} <= set(map(tuple, trace.raw))
 
 
-def test_the_largest_repairs_come_first_and_a_withheld_value_counts_from_the_last_good_one():
-    trace = trace_of([20, 25, 20, 900, np.nan, 60], {1: 20, 3: None, 4: None, 5: 20})
+def test_a_run_peaks_at_its_largest_repair_and_a_withheld_value_counts_from_the_last_good_one():
+    trace = trace_of([20, 25, 20, 60, 900, np.nan], {1: 20, 3: 20, 4: None, 5: None})
 
-    assert [(each.raw, each.value, each.size) for each in trace.largest] == [
-        (900, None, 880),
-        (60, 20, 40),
-        (25, 20, 5),
-        (None, None, 0),
-    ]
+    assert np.array(trace.runs()).T.tolist() == [[1, 1, 1], [3, 5, 4]]
+    assert trace.points[trace.having(SIZE), SIZE].tolist() == [5, 40, 880, 0]
+
+
+def test_thinning_neither_joins_runs_nor_shortens_them():
+    trace = trace_of([90] * 9000, {n: None for n in range(9000) if n % 3000 != 1234})
+
+    trace.thin(100)
+
+    assert trace.points[trace.runs().last[[0, -1]], NTH].tolist() == [1234, 1765]
+    assert len(trace.runs().last) == 4
+
+
+def test_thinning_keeps_a_lone_suspect_wait_and_outage():
+    trace = Trace(FieldSpec("x", Settings()))
+    for n in range(9000):
+        time_s, flags = n + 100 * (n >= 7007), ("unconfirmed",) * (n == 1001)
+        trace.add(time_s, Decision(time_s, 20, 20, flags=flags), held_s=5 if n == 4004 else 0.2)
+
+    trace.thin(50)
+
+    kept = [trace.points[trace.having(column), ORDINAL].tolist() for column in (NTH, WAIT, OUTAGE)]
+    assert kept == [[1001], [4004], [7007]]
 
 
 def test_an_angle_s_repair_is_measured_the_short_way_round():
-    assert trace_of([350], {0: 10}, is_angle=True).largest[0].size == 20
+    assert trace_of([350], {0: 10}, kind="angle").points[0, SIZE] == 20
 
 
 def test_long_fields_share_the_page_s_room_and_short_ones_stay_whole(tmp_path):
@@ -81,4 +97,4 @@ def test_long_fields_share_the_page_s_room_and_short_ones_stay_whole(tmp_path):
     assert len(temp) + len(hum) + len(pressure) <= 500
     assert (temp.readings, hum.readings, len(pressure)) == (3000, 3000, 50)
     assert np.diff(hum.points[:-1, ORDINAL]).std() == 0  # Evenly, up to the end.
-    assert temp.raw[temp.points[:, REASON] > 0].tolist() == [[-127]]
+    assert temp.raw[temp.having(SIZE)].tolist() == [[-127]]

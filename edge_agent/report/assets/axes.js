@@ -16,6 +16,12 @@ function short(value, digits = 12) {
   return Math.abs(rounded) < 1e10 ? String(rounded) : rounded.toExponential();
 }
 
+function duration(seconds) {
+  const units = [[DAY, "days"], [HOUR, "h"], [MINUTE, "min"]];
+  const [size, unit] = units.find(([size]) => seconds >= 2 * size) ?? [1, "s"];
+  return `${short(seconds / size, seconds < 100 * size ? 2 : 3)} ${unit}`;
+}
+
 /** The smallest of 1, 2, 5, 10, 20... that is at least `least`. */
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));

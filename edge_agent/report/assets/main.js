@@ -23,8 +23,7 @@ for (const section of document.querySelectorAll(".field")) {
   nearScreen.observe(figure);
   for (const button of section.querySelectorAll(".largest button")) {
     button.addEventListener("click", async () => {
-      const [viewer, { ordinal, time }] = [await viewerOf(figure), button.dataset];
-      viewer.visit(viewer.plot.trace.indexOfRepair(Number(ordinal), Number(time)));
+      (await viewerOf(figure)).visit(Number(button.dataset.run));
       figure.scrollIntoView({ block: "nearest" });
     });
   }

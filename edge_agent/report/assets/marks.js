@@ -9,7 +9,8 @@ class Pen {
     const [ratio, style] = [devicePixelRatio, getComputedStyle(canvas)];
     [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
     [canvas.width, canvas.height] = [this.width * ratio, this.height * ratio];
-    this.colour = (name) => style.getPropertyValue(`--${name}`);
+    const known = {};
+    this.colour = (name) => (known[name] ??= style.getPropertyValue(`--${name}`));
     this.context = canvas.getContext("2d");
     this.context.scale(ratio, ratio);
     this.context.font = `12px ${style.fontFamily}`;
@@ -27,6 +28,11 @@ class Pen {
 
   line(colour, x0, y0, x1, y1) {
     this.stroke(colour, 1, (path) => (path.moveTo(x0, y0), path.lineTo(x1, y1)));
+  }
+
+  box(colour, left, top, right, bottom) {
+    this.context.fillStyle = this.colour(colour);
+    this.context.fillRect(left, top, right - left, bottom - top);
   }
 
   measure(text) {

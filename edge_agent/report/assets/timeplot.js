@@ -2,16 +2,17 @@
 
 const MARGIN = { top: 10, right: 10, bottom: 26 };
 const TICK_SPACING = { x: 95, y: 42 };
-const CLOSE_UP = 30; // Readings on each side of a repair that is being shown.
+const CLOSE_UP = 30; // Readings on each side of a run that is being shown.
 // A raw value may stretch the scale by this share of the cleaned range, so that one reading of
-// 3000 does not flatten the rest. Further out it is an arrowhead at the edge.
+// 3000 does not flatten the rest. Further out it is an arrowhead, except in a close-up.
 const STRETCH = 0.6;
 const MOST_LABELS = 12;
+const [LEAST_BAND, WAIT_HEIGHT] = [3, 6];
 
 class TimePlot {
   constructor(trace) {
     this.trace = trace;
-    const [first, last] = [trace.times[0], trace.times.at(-1)];
+    const [first, last] = [trace.times[0], trace.end];
     const pad = (last - first) / 200 || 1;
     this.whole = [first - pad, last + pad];
     this.reset();
@@ -19,6 +20,7 @@ class TimePlot {
 
   reset() {
     [this.from, this.to] = this.whole;
+    this.peak = undefined; // The reading whose close-up this is.
   }
 
   get isZoomed() {
@@ -27,9 +29,9 @@ class TimePlot {
 
   show(from, span) {
     const [start, end] = this.whole;
-    if (span >= end - start) return this.reset();
+    span = Math.min(span, end - start);
     this.from = clamp(from, start, end - span);
-    this.to = this.from + span;
+    this.to = span < end - start ? this.from + span : end;
   }
 
   /** The span stays wide enough for a double to divide into ticks. */
@@ -44,14 +46,16 @@ class TimePlot {
     this.show(this.timeAt(this.left - dx), this.to - this.from);
   }
 
-  closeUp(i) {
+  closeUp({ first, last, peak }) {
     const { times, length } = this.trace;
-    const [before, after] = [Math.max(0, i - CLOSE_UP), Math.min(length - 1, i + CLOSE_UP)];
-    const sides = [times[i] - times[before], times[after] - times[i]];
+    const [before, after] = [Math.max(0, first - CLOSE_UP), Math.min(length - 1, last + CLOSE_UP)];
+    const sides = [times[first] - times[before], times[after] - times[last]];
     // The shorter side, unless the file ends there: the longer one may reach across an outage.
-    const isWhole = after - before === 2 * CLOSE_UP;
-    const half = (isWhole ? Math.min(...sides) : Math.max(...sides)) || 1;
-    this.show(times[i] - half, 2 * half);
+    const isWhole = first - before + after - last === 2 * CLOSE_UP;
+    const span = times[last] - times[first];
+    const side = Math.max(isWhole ? Math.min(...sides) : Math.max(...sides), span / 2) || 1;
+    this.show(times[first] - side, span + 2 * side);
+    this.peak = peak;
   }
 
   timeAt(x) {
@@ -71,9 +75,9 @@ class TimePlot {
   }
 
   caption() {
-    const { clock, times } = this.trace;
+    const { clock, times, end } = this.trace;
     const fineness = this.to - this.from > MINUTE ? 1 : 1000;
-    const shown = (time) => clamp(Math.round(time * fineness) / fineness, times[0], times.at(-1));
+    const shown = (time) => clamp(Math.round(time * fineness) / fineness, times[0], end);
     return `${clock.label(shown(this.from))} to ${clock.label(shown(this.to))}`;
   }
 
@@ -108,11 +112,15 @@ class TimePlot {
   fit(first, end) {
     const [rawLow, rawHigh] = extent(this.trace.raw[0], first, end);
     let [low, high] = extent(this.trace.cleaned[0], first, end);
-    if (high > low) {
+    const isZoomedByHand = this.isZoomed && this.peak === undefined;
+    if (high > low && !(isZoomedByHand && end - first <= 2 * CLOSE_UP)) {
       const room = STRETCH * (high - low);
       [low, high] = [clamp(rawLow, low - room, low), clamp(rawHigh, high, high + room)];
     } else {
       [low, high] = [Math.min(low, rawLow), Math.max(high, rawHigh)];
+    }
+    if (first <= this.peak && this.peak < end) {
+      [low, high] = extent([low, high, this.trace.raw[0][this.peak]]);
     }
     if (low > high) [low, high] = [0, 0];
     const pad = Math.max(0.06 * (high - low), Math.abs(high) * (high > low ? 1e-10 : 0.01)) || 1;
@@ -124,6 +132,7 @@ class TimePlot {
     const step = roundStep(((this.high - this.low) * TICK_SPACING.y) / this.bottom);
     const values = multiples(step, this.low, this.high);
     this.left = 10 + Math.max(26, ...values.map((value) => pen.measure(short(value))));
+    this.drawBands(pen);
     for (const value of values) {
       const y = Math.round(this.y(value)) + 0.5;
       pen.line("rule", this.left, y, this.right, y);
@@ -137,11 +146,34 @@ class TimePlot {
     }
   }
 
+  drawBands(pen) {
+    const { times, end, outages, suspects, waits } = this.trace;
+    let painted; // Of many bands on one spot, only the first is painted.
+    const band = (colour, from, to, top = MARGIN.top) => {
+      if (to < this.from || from > this.to) return;
+      const grow = Math.max(0, LEAST_BAND - (this.x(to) - this.x(from))) / 2;
+      const [x0, x1] = [this.x(from) - grow, this.x(to) + grow].map((x) =>
+        Math.round(clamp(x, this.left, this.right)),
+      );
+      const spot = `${colour} ${x0} ${x1}`;
+      if (spot !== painted) pen.box(colour, x0, top, x1 + 1, this.bottom); // No seams.
+      painted = spot;
+    };
+    // Halfway to the next reading, unless that lies beyond an outage.
+    const reach = (i, next) =>
+      outages.has(Math.max(i, next)) ? times[i] : (times[i] + (times[next] ?? times[i])) / 2;
+    for (const [i, seconds] of outages) band("outage", times[i] - seconds, times[i]);
+    if (end > times.at(-1)) band("outage", times.at(-1), end);
+    for (const i of suspects) band("suspect", reach(i, i - 1), reach(i, i + 1));
+    for (const [i, seconds] of waits) {
+      band("wait", times[i], times[i] + seconds, this.bottom - WAIT_HEIGHT);
+    }
+  }
+
   /** Of the readings in one column of pixels, the first, lowest, highest and last give its look. */
   trail(path, values, first, end) {
-    const { times, gap } = this.trace;
+    const { times, outages } = this.trace;
     const column = (this.to - this.from) / (this.right - this.left);
-    const silence = Math.max(gap, column);
     const to = (i) => [this.x(times[i]), clamp(this.y(values[i]), -1e5, 1e5)];
     for (let i = first; i < end; i++) {
       if (Number.isNaN(values[i])) continue;
@@ -154,7 +186,7 @@ class TimePlot {
         if (!Number.isNaN(value)) last = i;
       }
       const [x, y] = to(start);
-      const isJoined = start > first && times[start] - times[start - 1] <= silence;
+      const isJoined = start > first && !(outages.get(start) > column);
       // A line needs some length for a reading that stands alone to show.
       if (!isJoined || Number.isNaN(values[start - 1])) path.moveTo(x - 0.1, y);
       path.lineTo(x, y);
@@ -174,12 +206,14 @@ class TimePlot {
     return { index, x, y, beyond, withheld: this.trace.isWithheld(index) };
   }
 
-  /** Says how far the arrowheads point, where there is room to. */
+  /** Says how far the arrowheads point, at the end of each row of them, where there is room to. */
   labelOffScale(pen) {
     for (const side of [-1, 1]) {
       const marks = this.marks.filter(({ beyond }) => beyond * side > 0);
-      if (marks.length > MOST_LABELS) continue;
-      marks.forEach(({ index, x, y }, n) => {
+      const ends = [...marks.keys()].filter((n) => marks[n + 1]?.index !== marks[n].index + 1);
+      if (ends.length > MOST_LABELS) continue;
+      ends.forEach((n) => {
+        const { index, x, y } = marks[n];
         const label = short(this.trace.raw[0][index], 6);
         const room = (marks[n + 1]?.x ?? pen.width + 8) - x - 16;
         if (pen.measure(label) < room) pen.text("repaired", label, x + 8, y - side * 2);

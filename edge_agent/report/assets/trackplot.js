@@ -24,10 +24,11 @@ class TrackPlot {
     this.isZoomed = false;
   }
 
-  /** Look at the cleaned fixes from `first` up to `end`. */
-  frame(first, end) {
-    const [[west, east], [south, north]] = [this.cleaned.xs, this.cleaned.ys].map((values) => {
-      const [low, high] = extent(values, first, end);
+  /** Look at the cleaned fixes from `first` up to `end`, and the raw one at `peak`. */
+  frame(first, end, peak) {
+    const [[west, east], [south, north]] = ["xs", "ys"].map((axis) => {
+      const fixes = extent(this.cleaned[axis], first, end).filter(Number.isFinite);
+      const [low, high] = extent([...fixes, this.raw[axis][peak]]);
       return low <= high ? [low, high] : [0, 0];
     });
     this.centre = [(west + east) / 2, (south + north) / 2];
@@ -53,9 +54,8 @@ class TrackPlot {
     this.isZoomed = true;
   }
 
-  closeUp(i) {
-    const published = this.lastPublished(i);
-    this.frame(Math.max(0, published - CLOSE_UP / 2), published + CLOSE_UP / 2);
+  closeUp({ first, last, peak }) {
+    this.frame(Math.max(0, this.lastPublished(first) - CLOSE_UP / 2), last + CLOSE_UP / 2, peak);
   }
 
   lastPublished(i) {
@@ -88,7 +88,8 @@ class TrackPlot {
   draw(pen, selected) {
     const { trace } = this;
     [this.width, this.height] = [pen.width, pen.height];
-    if (trace.repaired.length) pen.stroke("raw", 1.25, (path) => this.trail(path, this.raw));
+    this.drawNotes(pen);
+    if (trace.words.size) pen.stroke("raw", 1.25, (path) => this.trail(path, this.raw));
     this.marks = this.marksOf(trace.repaired);
     pen.marks(this.marks);
     pen.stroke("cleaned", 1.8, (path) => this.trail(path, this.cleaned));
@@ -96,6 +97,21 @@ class TrackPlot {
       pen.ring("ink", x, y, 7);
     }
     this.drawScale(pen);
+  }
+
+  /** A broad line crosses each outage, and a patch lies under a fix that is suspect or waited. */
+  drawNotes(pen) {
+    const [{ trace, cleaned }, [toX, toY]] = [this, this.projection()];
+    const at = (i) => [toX(cleaned.xs[i]), toY(cleaned.ys[i])];
+    pen.stroke("outage", 8, (path) => {
+      for (const i of trace.outages.keys()) {
+        path.moveTo(...at(this.lastPublished(Math.max(0, i - 1))));
+        path.lineTo(...at(i));
+      }
+    });
+    const patch = (colour, [x, y], half) => pen.box(colour, x - half, y - half, x + half, y + half);
+    for (const i of trace.suspects) patch("suspect", at(i), 7);
+    for (const i of trace.waits.keys()) patch("wait", at(i), 3);
   }
 
   trail(path, { xs, ys }) {
@@ -108,7 +124,7 @@ class TrackPlot {
       const x = toX(xs[i]);
       const y = toY(ys[i]);
       const cell = (clamp(x + 2, 0, width + 4) >> 1) + columns * (clamp(y + 2, 0, height + 4) >> 1);
-      if (Number.isNaN(x) || trace.followsGap(i)) [x0, cell0, isDown] = [NaN, -1, false];
+      if (Number.isNaN(x) || trace.outages.has(i)) [x0, cell0, isDown] = [NaN, -1, false];
       const isInside = x >= 0 && x <= width && y >= 0 && y <= height;
       if (Number.isNaN(x) || (isLong && isInside && cell === cell0)) continue;
       if (Number.isNaN(x0)) [x0, y0] = [x - 0.1, y];

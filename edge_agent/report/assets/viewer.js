@@ -14,9 +14,18 @@ class Viewer {
     this.pointers = new Map();
     this.selected = undefined; // The index of the reading that the caption describes.
     const { trace } = plot;
-    figure.querySelector(".withheld").hidden = !trace.repaired.some((i) => trace.isWithheld(i));
+    const { repaired, suspects, waits, outages } = trace;
+    const shown = {
+      raw: trace.words.size > suspects.length,
+      repaired: repaired.some((i) => !trace.isWithheld(i)),
+      withheld: repaired.some((i) => trace.isWithheld(i)),
+      suspect: suspects.length,
+      wait: waits.size,
+      outage: outages.size || trace.end > trace.times.at(-1),
+    };
+    for (const name in shown) figure.querySelector(`.${name}`).hidden = !shown[name];
     for (const button of figure.querySelectorAll("button")) {
-      button.disabled = "np".includes(button.dataset.key) && !trace.repaired.length;
+      button.disabled = "np".includes(button.dataset.key) && !trace.runs.length;
       button.addEventListener("click", () => this.press(button.dataset.key));
     }
     this.listen();
@@ -97,25 +106,25 @@ class Viewer {
       move();
       this.select(undefined);
     } else if (key === "n" || key === "p") {
-      this.stepRepair(key === "n");
+      this.stepRun(key === "n");
     } else {
       return false;
     }
     return true;
   }
 
-  /** From the repair last visited, round and round. */
-  stepRepair(forward) {
-    const { repaired } = this.plot.trace;
-    const from = this.visited ?? -1;
-    const n = forward ? lowerBound(repaired, from + 1) : lowerBound(repaired, from) - 1;
-    if (repaired.length) this.visit(repaired.at(n % repaired.length));
+  /** From the run last visited, round and round. */
+  stepRun(forward) {
+    const { length } = this.plot.trace.runs;
+    const next = forward ? (this.visited ?? -1) + 1 : (this.visited ?? 0) + length - 1;
+    if (length) this.visit(next % length);
   }
 
-  visit(index) {
-    this.visited = index;
-    this.plot.closeUp(index);
-    this.select(index);
+  visit(number) {
+    const run = this.plot.trace.runs[number];
+    this.visited = number;
+    this.plot.closeUp(run);
+    this.select(run.peak);
   }
 
   select(index) {
