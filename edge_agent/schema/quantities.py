@@ -108,7 +108,7 @@ _ROWS = (
     Quantity("irradiance", "switching", "irradiance, irradiation, radiation, solar rad, insolation",
              {"W/m²": 1}, "irradiance"),
     Quantity("illuminance", "switching", "illuminance, illumination, luminance, luminosity, lux?,"
-             " light level/intensity, light?", {"lx": 1}, "illuminance", NOT_NEGATIVE),
+             " light level/intensity, light?", u.ILLUMINANCE, "illuminance", NOT_NEGATIVE),
     Quantity("uv", "switching", "uv, uvi, uva, uvb, uv index", range=NOT_NEGATIVE),
     Quantity("co2", "smooth", "co/eco 2, carbon dioxide", {"ppm": 1}, "carbon_dioxide",
              NOT_NEGATIVE, physics=Physics(1500, 1000, 5000, "both"), usual=(250, 5000)),
@@ -239,7 +239,7 @@ TOTALS = f"{CALENDAR}, total, lifetime, cumulative, accumulated, consumed, deliv
 # These say nothing themselves, and leave the meaning to the part of the path before them.
 PLAIN = (
     "value, val, state, reading, raw, mean, avg, main, l, phase, forward, reverse, total, today,"
-    " delivered, consumed"
+    " delivered, consumed, first, last, median"
 )
 # These only help to cut up a name that is written as one word, such as `pvenergytotal`.
 OTHER_WORDS = (

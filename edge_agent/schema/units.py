@@ -28,6 +28,7 @@ CURRENT = {"A": 1, "mA": 0.001}
 POWER = {"W": 1, "kW": 1000, "mW": 0.001, "MW": 1e6}
 ENERGY = {"kWh": 1, "Wh": 0.001, "MWh": 1000, "mWh": 1e-6, "MJ": 1 / 3.6, "GJ": 1000 / 3.6}
 FREQUENCY = {"Hz": 1, "kHz": 1e3, "MHz": 1e6}
+ILLUMINANCE = {"lx": 1, "fc": 10.764, "lum/ft²": 10.764}
 CONDUCTIVITY = {"µS/cm": 1, "mS/cm": 1000, "S/cm": 1e6}
 
 _ZEROS = {"°F": 32, "K": 273.15}  # What each reads at 0 °C.
