@@ -22,29 +22,25 @@ from statistics import fmean, geometric_mean, median
 from typing import NamedTuple
 from unittest.mock import patch
 
-from edge_agent.repair.scalar.excursion import learned_limits
-
 from edge_agent import Cleaner
+from edge_agent.repair.scalar.model import SignalModel
 
 FAULTS = ("spikes", "small errors", "bursts")
 SEEDS = range(3)
 LEAST_LEFT = 0.01  # Or one perfect series would decide the geometric mean.
 AUTO = "edge_agent.repair.scalar."
 
+LIMITS = SignalModel.limits
 ABLATIONS = {
-    "Local": {"hearing.excursion": lambda *_: 0},
-    "IG": {"stories.Stories.verdict": lambda _: (0, 0.0, math.inf)},
-    "the learned speed limit": {
-        "excursion.learned_limits": lambda *args: (math.inf, learned_limits(*args)[1]),
-        "stories.JUMP_CHANCE": 0,
+    "Local's median": {"sequential.outvoted_run": lambda *_: 0},
+    "IG": {"viterbi.Paths.best": lambda _: (0, 0.0, math.inf)},
+    "the learned acceleration limit and autocorrelation": {
+        "model.SignalModel.limits": lambda *args: (LIMITS(*args)[0], math.inf),
+        "params.AUTOCORRELATION_WEIGHT": 0,
     },
-    "the learned acceleration limit and momentum": {
-        "excursion.learned_limits": lambda *args: (learned_limits(*args)[0], math.inf),
-        "habits.MOMENTUM_WEIGHT": 0,
-    },
-    "the learned distribution": {"odds.PRIOR_READINGS": 1e12},
-    "the learned rate of errors": {"odds.PRIOR_RATE_READINGS": 1e12},
-    "the gain set": {"odds.THRESHOLD_SHARE": 0},
+    "the learned distribution": {"params.PRIOR_READINGS": 1e12},
+    "the learned rate of errors": {"params.PRIOR_RATE_READINGS": 1e12},
+    "the gain set": {"params.THRESHOLD_SHARE": 0},
 }
 
 
@@ -125,7 +121,10 @@ def cleaner(trial: Trial, method: str = "auto") -> list[float]:
     stream, readings = Cleaner(method=method), []
     for time_s, value in zip(trial.times, trial.values):
         readings += stream.push(time_s, value)
-    return [reading.value for reading in readings + stream.flush()]
+    out: list[float] = []
+    for reading in readings + stream.flush():  # A consumer keeps the last value over a null.
+        out.append(out[-1] if reading.value is None else reading.value)
+    return out
 
 
 def measure(repair: Callable[[Trial], list[float]], every: list[Trial]) -> tuple[str, float]:

@@ -18,4 +18,5 @@ def test_the_demo_repairs_what_it_broke_and_nothing_else(destination, monkeypatc
     lines = capsys.readouterr().out.splitlines()
     rows = lines[4 : 4 + devices.MOMENTS]
     assert destination in lines[1]
-    assert [i for i, row in enumerate(rows) if "*" in row] == [14, 20, 25, 26]
+    assert [i for i, row in enumerate(rows) if "*" in row] == [13, *range(17, 24), 26, 27]
+    assert [i for i, row in enumerate(rows) if "null" in row] == [20, 21, 22, 23]

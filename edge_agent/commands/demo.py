@@ -17,7 +17,7 @@ from edge_agent.demo.bench import PATIENCE_S, Bench
 from edge_agent.errors import UNAVAILABLE, Failure
 from edge_agent.formats.record import Body
 
-ROW = "{:>6} {:<7} {:>17} {:<19} {}"
+ROW = "{:>6} {:<6} {:>6} {:<6} {:>17} {:<19} {}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +39,17 @@ def run(args: argparse.Namespace) -> int:
         where = f"{url}, a private Mosquitto" if url else "standard output, having no Mosquitto"
         print("The daemon is reading two pseudo-terminals, with no settings.")
         print(f"It publishes to {where}. A * marks what it flagged as modified.\n")
-        print(ROW.format("raw °C", " clean", "raw position", " clean", "what really happened"))
+        print(
+            ROW.format(
+                "raw °C",
+                " clean",
+                "raw %",
+                " clean",
+                "raw position",
+                " clean",
+                "what really happened",
+            )
+        )
         moments, stop = list(devices.simulate(time.time())), threading.Event()
         player = threading.Thread(target=_play, args=(moments, list(wires.values()), stop))
         player.start()
@@ -75,6 +85,7 @@ def _row(temperature: Body, fix: Body, story: str) -> str:
     cells = []
     for body, name, clean in (
         (temperature, "temperature", temperature["temperature"]),
+        (temperature, "humidity", temperature["humidity"]),
         (fix, "position", [fix["lat"], fix["lon"]]),
     ):
         repair = body["qc"].get("repairs", {}).get(name)

@@ -1,4 +1,4 @@
-"""A thermometer and a GPS that lie now and then, and the lines that they send."""
+"""A bathroom sensor and a GPS that lie now and then, and the lines that they send."""
 
 import random
 from collections.abc import Iterator
@@ -15,9 +15,14 @@ MOMENTS = 44
 START = Plane((51.4769, -0.0005))
 SPEED_M_S = 12.0
 
-FALSE_TEMPERATURES = {14: (85.0, "the probe restarts"), 20: (-127.0, "a loose wire")}
-REFLECTIONS = (25, 26)
-HEATER_ON = 33
+SPIKE, RESTART, REFLECTIONS = 13, range(17, 24), (26, 27)
+SHOWER = dict(enumerate((58, 76, 90, 93, 91, 86, 79, 72, 66, 61, 57, 54), 31))
+STORIES = {
+    SPIKE: "a spike",
+    RESTART[0]: "the probe restarts, and says 85",
+    REFLECTIONS[0]: "a reflection, 300 m off",
+    min(SHOWER): "a shower, which is real",
+}
 
 
 class Moment(NamedTuple):
@@ -29,16 +34,14 @@ class Moment(NamedTuple):
 def simulate(start_s: float) -> Iterator[Moment]:
     rng = random.Random(1)
     for i in range(MOMENTS):
-        true = 19.2 + rng.gauss(0, 0.05) + 5 * (i >= HEATER_ON)
-        story = "a real step: the heater" if i == HEATER_ON else ""
-        temperature, story = FALSE_TEMPERATURES.get(i, (true, story))
-        north_m, east_m = rng.gauss(0, 0.2), SPEED_M_S * INTERVAL_S * i + rng.gauss(0, 0.2)
-        if i in REFLECTIONS:
-            north_m, story = north_m + 300, "a reflection, 300 m off"
+        temperature = 85.0 if i in RESTART else 19.2 + rng.gauss(0, 0.05) + 12 * (i == SPIKE)
+        humidity = SHOWER.get(i, 52 if i > max(SHOWER) else rng.choice((45, 45, 46)))
+        north_m = rng.gauss(0, 0.2) + 300 * (i in REFLECTIONS)
+        east_m = rng.gauss(0, 0.2) + SPEED_M_S * INTERVAL_S * i
         yield Moment(
-            f"temperature: {temperature:.1f}\r\n".encode(),
+            f"temperature: {temperature:.1f}, humidity: {humidity}\r\n".encode(),
             _rmc(start_s + INTERVAL_S * i, north_m, east_m),
-            story,
+            STORIES.get(i, ""),
         )
 
 

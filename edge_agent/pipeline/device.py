@@ -8,6 +8,7 @@ nothing changes one that has left.
 import math
 from bisect import insort
 from operator import attrgetter
+from typing import Any
 
 from edge_agent.formats.objects import leaves
 from edge_agent.formats.record import Record
@@ -18,6 +19,7 @@ from edge_agent.pipeline.fields import Entry, Field, FieldOpener, FieldSet
 from edge_agent.pipeline.pending import Pending
 from edge_agent.pipeline.timebase import Placed, Timebase
 from edge_agent.repair.cadence import Cadence, silence_s
+from edge_agent.repair.channel import Channel
 from edge_agent.repair.decision import Decision, Flag, Strength
 from edge_agent.repair.scalar.codes import is_sentinel
 
@@ -76,8 +78,7 @@ class Device:
     @property
     def deadline_s(self) -> float:
         """When `expire` will next have something to do, on the arrival clock."""
-        held = [each.arrived_s for each in self._waiting if self._awaits_auto(each)]
-        hold_s = min(held, default=math.inf) + self._max_hold_s + self.fields.lateness_s
+        hold_s = min(map(self._due_s, self.fields.channels.values()), default=math.inf)
         return min(hold_s, self._channel_deadline_s() - self._timebase.lead_s)
 
     def expire(self) -> list[Result]:
@@ -150,23 +151,19 @@ class Device:
 
     def _call_for_decisions(self, pace: float) -> None:
         """From the channels whose next reading cannot be expected before a record's deadline."""
-        for pending in self._waiting:
-            deadline_s = pending.arrived_s + self._max_hold_s + self.fields.lateness_s
-            for at, (each, _, _, sample) in enumerate(pending.entries):
-                channel = each.channel
-                if at in pending.decisions or not (channel and channel.obeys_max_hold):
-                    continue
-                next_s = 0.0 if each.spec.settings.max_lateness else pace * channel.period_s
-                is_urgent = pending.is_corrupt or (self._is_live and not sample.may_wait)
-                if is_urgent or self._now_s + next_s >= deadline_s:
-                    self._gather(channel.release(sample.time_s))
+        for channel in self.fields.channels.values():
+            next_s = 0.0 if channel.settings.max_lateness else pace * channel.period_s
+            while (sample := channel.oldest) and self._now_s + next_s >= self._due_s(channel):
+                self._gather(channel.release(sample.time_s))
 
-    @staticmethod
-    def _awaits_auto(pending: Pending) -> bool:
-        return any(
-            at not in pending.decisions and each.channel and each.channel.obeys_max_hold
-            for at, (each, _, _, _) in enumerate(pending.entries)
-        )
+    def _due_s(self, channel: Channel[Any]) -> float:
+        """When the channel must decide its oldest sample, on the arrival clock."""
+        sample = channel.oldest
+        if sample is None or not channel.obeys_max_hold:
+            return math.inf
+        pending, _ = self._open[sample.ticket]
+        is_urgent = pending.is_corrupt or (self._is_live and not sample.may_wait)
+        return pending.arrived_s + self.fields.lateness_s + (0.0 if is_urgent else self._max_hold_s)
 
     @property
     def _most_silence_s(self) -> float:

@@ -66,6 +66,11 @@ class Channel(Generic[V]):
         return self._cadence.period_s
 
     @property
+    def oldest(self) -> Sample[V] | None:
+        """Of the samples that are still inside."""
+        return self._queue[0][0] if self._queue else self._unordered[0] if self._unordered else None
+
+    @property
     def obeys_max_hold(self) -> bool:
         """A stated delay, and a published method's window, stand."""
         return self.settings.method == "auto" and self.settings.max_delay is None
@@ -103,8 +108,7 @@ class Channel(Generic[V]):
         settings, deadline_s = self.settings, math.inf
         if self._unordered:
             deadline_s = self._unordered[0].time_s + settings.max_lateness
-        if settings.max_delay is not None and (self._queue or self._unordered):
-            oldest = self._queue[0][0] if self._queue else self._unordered[0]
+        if settings.max_delay is not None and (oldest := self.oldest):
             return min(deadline_s, oldest.time_s + settings.max_delay)
         if self._queue and not self._unordered:
             return self._newest_s + min(silence_s(self._cadence.period_s), most_silence_s)

@@ -81,6 +81,15 @@ def test_the_return_from_a_leap_that_had_to_be_let_through_is_not_repaired():
     assert [(i, r.flags) for i, r in enumerate(readings) if r.flags] == [(40, ("unconfirmed",))]
 
 
+@pytest.mark.parametrize("false", [meter(0, 20), meter(15_040, 20)], ids=["restart", "tenfold"])
+def test_the_true_total_is_believed_at_once_after_a_false_one_that_counted_on(false):
+    after = meter(1506)
+
+    readings = clean([*meter(1500), *false, *after], kind="counter", max_delay=0)
+
+    assert [r.value for r in readings[60:]] == after
+
+
 def test_a_meter_catches_up_at_once_after_an_outage():
     values, times = [*meter(1500), *meter(4000)], [10 * i + 250_000 * (i >= 40) for i in range(80)]
 

@@ -95,6 +95,43 @@ def test_a_level_that_lives_on_is_published_as_shifted_until_it_returns():
     assert flagged(readings, "shifted") == list(range(63, 160))
 
 
+def test_on_a_fast_sensor_the_next_readings_judge_an_impossible_jump():
+    readings = clean([*noisy(20, 60), 60.0, *noisy(20, 9), *noisy(-8, 20)], 0.1, **ROOM)
+
+    assert modified(readings) == [60]
+    assert flagged(readings, "shifted") == list(range(70, 90))
+
+
+@pytest.mark.parametrize(
+    ("settings", "level", "ramp"),
+    [
+        (ROOM, 20, [35, 52, 66, 76, 82, 85, 85, 84, 70, 55, 42, 33, 27, 24, 22]),
+        (
+            {"quantity": "pressure", "unit": "hPa"},
+            1000,
+            [1000 - 3 * i for i in (*range(1, 40), *range(40, 0, -1))],
+        ),
+    ],
+    ids=["a sauna", "a van on a pass"],
+)
+def test_a_change_with_inertia_is_believed_at_its_third_reading_and_at_once_thereafter(
+    settings, level, ramp
+):
+    assert modified(live([*noisy(level, 60), *ramp] * 3, **settings)) == [60, 61]
+
+
+def test_a_pulse_that_tails_off_is_cut_only_the_first_time():
+    assert modified(live([*noisy(-20, 40), -4.0, -14.0, -18.0] * 5, every=900)) == [40]
+
+
+def test_a_tank_that_drains_quickly_may_be_empty():
+    assert modified(live([*noisy(120, 60), 60.0, *[0.0] * 20], quantity="water_level")) == []
+
+
+def test_a_stated_limit_holds_from_the_first_reading():
+    assert changes([100.0, 106.0, 100.2, 100.3, 100.4], every=300, speed=0.001) == {1: 100.1}
+
+
 def test_a_shifted_level_is_trusted_after_two_days():
     readings = live([*noisy(20, 60), *noisy(-8, 400)], every=600)
 

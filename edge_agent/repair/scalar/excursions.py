@@ -215,6 +215,7 @@ class Excursions(Method[float]):
             else:
                 share = (step - state.step) / (end_step - state.step)
             if not sample.decided:
+                sample.flags = tuple(flag for flag in sample.flags if flag != "shifted")
                 sample.repair(self._between(state.value, end.raw, share), verdict.reason)
                 sample.decided = True
 

@@ -59,6 +59,7 @@ FORMER_READINGS = 32  # For this long after a step, the level before it is still
 PROVEN = 3  # Readings that must agree before their level can convict another.
 WIDENING = 1.5  # A move this many times one that was just seen is possible,
 WIDENING_FADE = 0.95  # and that fades by this much with each reading.
+FAST_S = 0.5  # With a shorter period, an impossible jump waits for the next readings.
 LIVE_READINGS = 4  # An impossible level is published from this reading on,
 LIVE_MOVES = 2  # once it has made this many possible moves in a row.
 LONG_RUN = 32  # It takes this many at a level known to be false, or if it jumps about.

@@ -21,7 +21,7 @@ class Smooth(Method[float]):
 
     def push(self, sample: Sample[float], period_s: float) -> None:
         trust, excursions = self._trust, self._excursions
-        if reason := trust.judge(sample.time_s, sample.raw, excursions.moves):
+        if reason := trust.judge(sample.time_s, sample.raw, excursions.moves, period_s):
             sample.withhold(reason)
         else:
             self._condition.observe(sample, trust.shift is not None)

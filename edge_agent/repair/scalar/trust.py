@@ -35,13 +35,13 @@ class Trust:
         self._fault: Fault | None = None
         self.shift = Shift(float(state["home"]), self._level) if "home" in state else None
 
-    def judge(self, time_s: float, value: float, moves: Moves) -> Reason | None:
+    def judge(self, time_s: float, value: float, moves: Moves, period_s: float) -> Reason | None:
         """Why the next reading is impossible, if it is. One that the signal walked to never is."""
         is_abrupt = not abs(value - self._level) <= moves.abrupt or value == self._code
         if is_abrupt or self._fault or self.shift:
             self._limit.usual, point = moves.usual, Point(time_s, value)
             reason = self._objection(point) if is_abrupt else None
-            if reason and not self._outlives(point, reason):
+            if reason and not self._outlives(point, reason, period_s):
                 return reason
             self._arrive(point, is_abrupt, was_impossible=bool(reason))
         self._level, self._time_s = value, time_s
@@ -114,7 +114,7 @@ class Trust:
     def _is_false_level(self, value: float) -> bool:
         return any(_is_near(value, each, self._level) for each in self._false_levels)
 
-    def _outlives(self, point: Point, reason: Reason) -> bool:
+    def _outlives(self, point: Point, reason: Reason, period_s: float) -> bool:
         """Add an impossible reading to the fault. True once that must be believed after all."""
         fault, (time_s, value), is_code = self._fault, point, reason == "invalid"
         if is_code and is_sentinel(value):
@@ -124,7 +124,11 @@ class Trust:
             walked = self._limit.allows(fault.last, point, self._believed)
         if fault is None or (fault.is_certain != is_code and not walked):
             self._fault = Fault(time_s, point, value - self._level, is_code)
-            return False
+            # Lines that come this fast may be a backlog, whose real times are unknown. The next
+            # ones are at hand, so the median can judge the jump at no cost.
+            return period_s < params.FAST_S and not (
+                fault or is_code or self._is_false_level(value)
+            )
         fault.add(point, walked)
         if not is_code:
             return fault.must_be_believed(at_false_level=self._is_false_level(value))

@@ -22,6 +22,7 @@ class Breach(NamedTuple):
     past: tuple[Point, Point]
     reach: Interval
     reason: Reason
+    slack: float  # How far from the past's reach the median may lie, and still agree.
 
 
 def breach_of_learned(model: SignalModel, state: FilterState, suspect: Point) -> Breach | None:
@@ -30,16 +31,20 @@ def breach_of_learned(model: SignalModel, state: FilterState, suspect: Point) ->
     if move <= speed and move + abs(state.speed) <= acceleration:
         return None  # As most suspects are, which spares building the constraints.
     limits = Constraints(Interval(-speed, speed), Interval(-acceleration, acceleration))
-    return breach_of(limits, state, suspect)
+    return breach_of(limits, state, suspect, params.DISAGREEMENT)
 
 
-def breach_of(limits: Constraints, state: FilterState, suspect: Point) -> Breach | None:
+def breach_of(
+    limits: Constraints, state: FilterState, suspect: Point, slack_share: float = 1.0
+) -> Breach | None:
+    """A stated limit is law, so under it any later reading within reach speaks for the past."""
     past = Point(state.step - 1, state.value - state.speed), Point(state.step, state.value)
     reach = limits.reachable(past, suspect.time_s)
     if reach.holds(suspect.value):
         return None
     speed = (suspect.value - state.value) / (suspect.time_s - state.step)
-    return Breach(limits, past, reach, "acceleration" if limits.speed.holds(speed) else "speed")
+    reason: Reason = "acceleration" if limits.speed.holds(speed) else "speed"
+    return Breach(limits, past, reach, reason, slack_share * (reach.high - reach.low))
 
 
 def outvoted_run(breach: Breach, trend: float, held: Sequence[Point]) -> int:
@@ -47,11 +52,11 @@ def outvoted_run(breach: Breach, trend: float, held: Sequence[Point]) -> int:
 
     Those before the reading that comes nearest to the past are judged together, as one.
     """
-    limits, past, reach, _ = breach
-    first, slack = held[0], params.DISAGREEMENT * (reach.high - reach.low)
+    (limits, past, reach, _, slack), first = breach, held[0]
     near = held[: params.LONGEST_RUN + 1]
     away = [abs(value - past[-1].value - trend * (step - past[-1].time_s)) for step, value in near]
-    run = next(at for at, each in enumerate(away) if each <= min(away) + slack)
+    nearest = min(away) + params.DISAGREEMENT * (reach.high - reach.low)
+    run = next(at for at, each in enumerate(away) if each <= nearest)
     if not run:
         return 0
     skipped = held[run - 1].time_s - first.time_s
