@@ -81,7 +81,7 @@ class Subject:
         return self.process.proc("status", key) / 1024
 
 
-def compare_cpu(agent, relay, load, count):
+def compare_cpu(agent, relay, load, count, bar=None):
     """They take turns, so that a change in the machine's speed touches both."""
     costs = {agent: [], relay: []}
     for _ in range(ROUNDS):
@@ -91,12 +91,12 @@ def compare_cpu(agent, relay, load, count):
             costs_us.append((subject.cpu_s() - before_s) / count * 1e6)
     ratio = statistics.median(ours / theirs for ours, theirs in zip(*costs.values()))
     ours, theirs = map(statistics.median, costs.values())
-    return "CPU per message", ratio, 2, f"x the relay ({ours:.0f} against {theirs:.0f} µs)"
+    return "CPU per message", ratio, bar, f"x the relay ({ours:.0f} against {theirs:.0f} µs)"
 
 
 def bursts(rig):
     agent, relay = Subject(rig), Subject(rig, relay=True)
-    yield compare_cpu(agent, relay, Subject.bursts, 10_000)
+    yield compare_cpu(agent, relay, Subject.bursts, 10_000, bar=2)
     ours, theirs = agent.mib("VmHWM"), relay.mib("VmHWM")
     yield "peak memory", ours / theirs, 1.5, f"x the relay ({ours:.1f} against {theirs:.1f} MiB)"
 

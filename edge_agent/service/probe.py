@@ -15,7 +15,7 @@ from edge_agent.formats.record import Arrival, Record
 from edge_agent.pipeline import Counters
 from edge_agent.pipeline.intake import Intake
 from edge_agent.service.courier import request_for
-from edge_agent.service.holders import is_locked, port_owner
+from edge_agent.service.holders import SERVICE_DIRECTORY, is_locked, port_owner
 from edge_agent.service.identity import client_id
 from edge_agent.service.sources import message_test, open_source
 from edge_agent.service.state import default_directory
@@ -66,8 +66,11 @@ class _InputTrial:
         if not state.is_up or state.problem:
             return Finding(state.name, False, [state.problem or f"no answer in {seconds:g} s"])
         if self.first is None:
-            return Finding(state.name, False, [f"connected, but nothing came in {seconds:g} s"])
-        advice = "a GPS may have no fix yet; for garbled text, check the baud rate"
+            advice = "a slow sensor needs `--probe 300`, and a serial instrument may need `poll`"
+            return Finding(
+                state.name, False, [f"connected, but nothing came in {seconds:g} s", advice]
+            )
+        advice = "a GPS may lack a fix; garbled text needs another `baud`, other text a `pattern`"
         return Finding(
             state.name, False, [f"no reading in what came, such as {self.first[:80]!r}", advice]
         )
@@ -133,7 +136,7 @@ class _OutputTrial:
 def probe(config: Config, seconds: float) -> list[Finding]:
     logging.getLogger("edge_agent.transports").setLevel(logging.CRITICAL)  # The findings say it.
     poller, identity = Poller(), secrets.token_hex()
-    is_running = is_locked(config.state_dir or default_directory())
+    is_running = any(map(is_locked, (config.state_dir or default_directory(), SERVICE_DIRECTORY)))
     if is_running:  # A second client with the same id would take its place.
         config = replace(config, inputs=[_without_client_id(each) for each in config.inputs])
     in_use = {each: _in_use(each, is_running) for each in config.inputs}
