@@ -7,4 +7,4 @@ is internal and may change between releases.
 from edge_agent.cleaner import Cleaner, Reading
 
 __all__ = ["Cleaner", "Reading"]
-__version__ = "1.0.0"
+__version__ = "1.1.0"

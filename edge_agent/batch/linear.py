@@ -23,7 +23,7 @@ FURTHEST = 1e7  # HiGHS works to a fixed tolerance, so units are chosen to keep 
 WIDENING = 100  # A value is absurd at this many typical distances. More would cost correct digits.
 UNMOVED = 1e-9  # A smaller change, in those units, is the solver's rounding error.
 TIE_BREAK = 1e-5  # Enough for the solver to see. No repair is further than this from the optimum.
-NO_SCIPY = 'method: "global" needs SciPy; run `pip install scipy`, or `pip install ".[global]"`'
+NO_SCIPY = 'method: "global" needs SciPy; run `pip install scipy`, or `apt install python3-scipy`'
 
 
 def require_scipy() -> None:

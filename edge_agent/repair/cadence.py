@@ -28,20 +28,24 @@ def is_gap(elapsed_s: float, period_s: float) -> bool:
 class Cadence:
     """`period_s` is 0 until two samples have come at different times."""
 
-    __slots__ = ("_fresh", "_intervals", "_update_at", "period_s")
+    __slots__ = ("_fresh", "_intervals", "_steady_s", "_update_at", "period_s")
 
     def __init__(self, period_s: float = 0.0) -> None:
         self.period_s = period_s
         self._intervals = Ring(INTERVALS, [period_s] * (INTERVALS // 2) if period_s else ())
         self._fresh: list[float] = []
         self._update_at = 0
+        self._steady_s = 0.0  # The one interval of late, of which another says nothing new.
 
     def observe(self, interval_s: float) -> None:
-        if interval_s <= 0.0:
+        if interval_s <= 0.0 or interval_s == self._steady_s:
             return
+        self._steady_s = 0.0
         self._fresh.append(interval_s)
         if len(self._fresh) >= self._update_at:
             self._intervals.extend(self._fresh)
             self._fresh.clear()
             self.period_s = self._intervals.quantile(SHARE)
             self._update_at = len(self._intervals) // 2
+            if len(self._intervals) == INTERVALS and min(self._intervals) == max(self._intervals):
+                self._steady_s = interval_s

@@ -70,7 +70,10 @@ class Excursions(Method[float]):
             self._carry_out(verdict)
             self._settle()
         if not oldest.decided:
-            self._doubt(oldest)
+            at = self._samples.index(oldest)
+            agreed = [value for _, value in self._held[: at + 1]][-params.PROVEN :]
+            if len(agreed) < params.PROVEN or max(agreed) - min(agreed) > self.moves.usual:
+                self._doubt(oldest)
             oldest.decided = True
 
     def unwind(self, value: float, near: float) -> float:
@@ -168,8 +171,16 @@ class Excursions(Method[float]):
                 return None
             state = self._model.widen(state, [value for _, value in held])
             return self._open_test(state, held[0]).verdict(held, final=True)
+        if self._test is None and self._is_mild_step(state, held):
+            return KEEP
         self._test = self._test or self._open_test(state, held[0])
         return self._test.verdict(held, final=final)
+
+    def _is_mild_step(self, state: FilterState, held: Sequence[Point]) -> bool:
+        """A small error shows only by coming straight back, so most suspects need no test."""
+        if len(held) < 2 or self._stated or _falls_back(state.value, *held[:2]):
+            return False
+        return abs(held[0].value - state.value) < params.MILD * self._model.scale(state)
 
     def _open_test(self, state: FilterState, suspect: Point) -> SequentialTest:
         stated = self._stated_per_step()

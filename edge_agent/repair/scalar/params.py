@@ -17,6 +17,7 @@ AUTOCORRELATION_WEIGHT = 0.02  # Of one reading.
 SUSPECT = 4.5  # The normalised innovation that makes a reading wait, at the prior error rate.
 WARINESS = 0.25  # It falls as this power of the rate: to 2 when one reading in 20 is wrong.
 DOUBTFUL = 3.0  # A move of this many scales is enough in a message that is otherwise corrupt.
+MILD = 5.0  # A move of fewer scales is kept if the next reading does not fall back.
 FLICKER = 1.3  # In typical steps. A step of one resolution is never an error, however rare.
 LOOK_AHEAD = 6
 LONGEST_RUN = 4  # More possible readings in a row than this are a new level.
