@@ -70,7 +70,7 @@ class Encoder:
 
     def _qc(self, result: Result, repairs: list[Cell], seq: int) -> str:
         modified = int(bool(repairs) and not self.observe)
-        qc = f'{{"modified":{modified},"time":{round(result.time_s, TIME_DIGITS)!r},"seq":{seq}'
+        qc = f'{{"modified":{modified},"time":{_seconds(result.time_s)},"seq":{seq}'
         if repairs:
             described = {cell.name: self._describe(cell) for cell in repairs}
             qc += f',"{"would_repair" if self.observe else "repairs"}":{to_json(described)}'
@@ -140,6 +140,15 @@ def _like(original: object, value: float | None) -> object:
 def _can_extend(original: bytes, body: Body) -> bool:
     """Whether `qc` can be added to the sender's own text, which keeps every digit as it came."""
     return bool(body) and "qc" not in body and bool(_ONE_PLAIN_LINE.fullmatch(original))
+
+
+def _seconds(time_s: float) -> str:
+    """
+    >>> _seconds(1798195081.2500001), _seconds(20)
+    ('1798195081.25', '20.0')
+    """
+    text = f"{time_s:.6f}".rstrip("0")  # At half the cost of `round` and `repr`.
+    return f"{text}0" if text[-1] == "." else text
 
 
 def _nanoseconds(time_s: float) -> str:

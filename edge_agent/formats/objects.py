@@ -11,7 +11,7 @@ from edge_agent.formats.timestamps import TIME_KEYS
 Leaf = tuple[str, Any, Any, Any]
 """A value's path, the object or list that holds it, its key there, and the value."""
 
-_decode = json.JSONDecoder().decode
+_DECODER = json.JSONDecoder()
 # Arduino's Print writes these for a failed reading. Strings are matched so as to be passed over.
 _PRINTED = re.compile(r'"(?:\\.|[^\\"])*"?|(-?\b(?:nan|inf|ovf)\b)')
 
@@ -32,9 +32,12 @@ def parse_object(text: str) -> Body:
 
 def _decode_leniently(text: str) -> Any:
     try:
-        return _decode(text)
+        body, end = _DECODER.raw_decode(text)
+        if end == len(text):
+            return body
     except ValueError:
-        return _decode(_PRINTED.sub(lambda match: "NaN" if match[1] else match[0], text))
+        pass
+    return json.loads(_PRINTED.sub(lambda match: "NaN" if match[1] else match[0], text))
 
 
 def leaves(body: Body) -> list[Leaf]:

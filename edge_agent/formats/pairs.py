@@ -2,7 +2,7 @@
 
 import re
 
-from edge_agent.formats.caps import FIELDS
+from edge_agent.formats.caps import FIELDS, LINE_BYTES
 from edge_agent.formats.reader import Reader, make_record
 from edge_agent.formats.record import Arrival, Body, Dialect, Record, Unreadable
 from edge_agent.formats.text import NAME, NUMBER, parse_reading
@@ -30,7 +30,8 @@ class PairsReader(Reader):
         self._first_units = FirstUnits()
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:
-        if ":" not in text and "=" not in text:
+        is_line = len(text) <= LINE_BYTES and "\n" not in text
+        if not (is_line or arrival.dialect.format) or (":" not in text and "=" not in text):
             return None
         body: Body = {}
         units, label, at = {}, "", 0

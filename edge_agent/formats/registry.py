@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple
 
 from edge_agent.formats.bus import NmeaReader
 from edge_agent.formats.caps import LINE_BYTES
@@ -21,44 +20,38 @@ from edge_agent.formats.text import NumberReader
 from edge_agent.formats.vedirect import VeDirectReader
 from edge_agent.schema.catalogue import meaning_of
 
-
-class Format(NamedTuple):
-    reader: type[Reader]
-    is_marked: bool = False  # Its lines show what they are, so noise cannot pass for one.
-    on_topics: bool = True  # It is looked for in MQTT payloads too.
-
-
-# They are tried in this order, unless an input names one.
-FORMATS = {
-    "influx": Format(InfluxReader, is_marked=True),
-    "nmea": Format(NmeaReader, is_marked=True),
-    "gpsd": Format(GpsdReader, is_marked=True, on_topics=False),
-    "json": Format(JsonReader, is_marked=True),
-    "vedirect": Format(VeDirectReader, is_marked=True, on_topics=False),
-    "number": Format(NumberReader),
-    "pairs": Format(PairsReader),
-    "csv": Format(CsvReader, on_topics=False),
+FORMATS: dict[str, type[Reader]] = {
+    "influx": InfluxReader,
+    "nmea": NmeaReader,
+    "gpsd": GpsdReader,
+    "json": JsonReader,
+    "vedirect": VeDirectReader,
+    "number": NumberReader,
+    "pairs": PairsReader,
+    "csv": CsvReader,
 }
+"""Lines are tried in this order, unless their input names a format."""
+IN_PAYLOADS = ("json", "influx", "nmea", "number", "pairs")  # The same for MQTT.
+UNMARKED = ("number", "pairs", "csv")  # Nothing shows what these are, so noise can pass for one.
 
 _TAIL = re.compile(r"(\*[0-9A-F]{2}|\})$")  # How an NMEA sentence or a JSON object ends.
 _NOT_TEXT = "not text; if every line is like this, the baud rate or `framing` is wrong"
 _NOT_KNOWN = "no reading in it; if it holds one, give the input a `pattern`, `format` or `poll`"
-
-_Row = tuple[str, Format, Reader]
 
 
 class Decoder:
     """Reads one stream, in any mix of formats."""
 
     def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
-        formats, self._stated = FORMATS, ""
-        if dialect.pattern:
-            formats, self._stated = {"pattern": Format(PatternReader, True)}, "`pattern`"
-        elif name := dialect.format:
-            formats, self._stated = {name: Format(FORMATS[name].reader, True)}, "`format`"
-        rows = [(name, each, each.reader(dialect, near_s)) for name, each in formats.items()]
-        self._marked = [row for row in rows if row[1].is_marked]
-        self._unmarked = [row for row in rows if not row[1].is_marked]
+        self._stated = "`pattern`" if dialect.pattern else "`format`" if dialect.format else ""
+        if self._stated:
+            name = "pattern" if dialect.pattern else dialect.format or ""
+            self._readers = {name: FORMATS.get(name, PatternReader)(dialect, near_s)}
+            self._marked = self._in_payloads = [name]
+        else:
+            self._readers = {name: each(dialect, near_s) for name, each in FORMATS.items()}
+            self._marked = [name for name in FORMATS if name not in UNMARKED]
+            self._in_payloads = list(IN_PAYLOADS)
         self._in_use: list[Reader] = []  # Only these can be waiting for more lines.
         self._is_receiver = False
         self.format: str | None = None  # Of the last arrival, even if that was broken.
@@ -71,12 +64,10 @@ class Decoder:
             text = arrival.payload.decode().lstrip("\ufeff").strip()
         except UnicodeDecodeError:
             text = ""
-        records = self._read(self._marked, arrival, text)
-        if records is None and len(text) <= LINE_BYTES and "\n" not in text:
-            records = self._read(self._unmarked, arrival, text)
-            # A topic may carry any text, so pairs are readings only under a name that is known.
-            if records and records[0].form == "text" and not _has_known_name(records):
-                records = None
+        records = self._read(self._in_payloads, arrival, text)
+        # A topic may carry any text, so pairs are readings only under a name that is known.
+        if self.format == "pairs" and not (self._stated or _has_known_name(records or ())):
+            records = None
         return [Record(arrival, "opaque", {})] if records is None else records
 
     def _decode_line(self, arrival: Arrival) -> list[Record]:
@@ -98,7 +89,7 @@ class Decoder:
             raise Unreadable(f"it does not fit the input's {self._stated}")
         if _TAIL.search(text[-3:]):
             raise Unreadable("the end of a line whose start was lost")
-        records = None if text.startswith("#") else self._read(self._unmarked, arrival, text)
+        records = None if text.startswith("#") else self._read(UNMARKED, arrival, text)
         # A piece of a binary frame or of a broken sentence can look like a number or a row.
         if self._is_receiver and not _has_known_name(records or ()):
             raise Unreadable("not an NMEA sentence")
@@ -106,10 +97,10 @@ class Decoder:
             raise Unreadable(_NOT_KNOWN)
         return records
 
-    def _read(self, rows: list[_Row], arrival: Arrival, text: str) -> list[Record] | None:
-        for self.format, each, reader in rows:
-            is_tried = each.on_topics or arrival.topic is None
-            if is_tried and (records := reader.read(arrival, text)) is not None:
+    def _read(self, names: Iterable[str], arrival: Arrival, text: str) -> list[Record] | None:
+        for self.format in names:
+            reader = self._readers[self.format]
+            if (records := reader.read(arrival, text)) is not None:
                 if reader not in self._in_use:
                     self._in_use.append(reader)
                 return records

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from edge_agent.formats.objects import leaves
 from edge_agent.formats.result import Result
 from edge_agent.formats.text import as_number
+from edge_agent.pipeline.health import shown_time_s
 from edge_agent.repair.validation import is_number
 from edge_agent.schema.checks import SMALL_STEP, TOTAL_RISES
 from edge_agent.schema.spec import FieldKey
@@ -42,21 +43,15 @@ class Untouched:
     def __init__(self, most_fields: int) -> None:
         self.fields: dict[FieldKey, Movement] = {}  # The idlest first.
         self.most_fields = most_fields
-        self._due_s = -math.inf
+        self.due_s = -math.inf  # When to `add` the next result.
 
-    def add(self, result: Result, time_s: float, now_s: float) -> None:
-        if now_s < self._due_s:
-            return
-        self._due_s = max(self._due_s, now_s - BURST_S) + LOOK_EVERY_S
+    def add(self, result: Result, now_s: float) -> None:
+        self.due_s = max(self.due_s, now_s - BURST_S) + LOOK_EVERY_S
         record, repaired = result.record, {cell.name for cell in result.cells}
         for name, _, _, written in leaves(record.body):
-            if (
-                name not in repaired
-                and (value := as_number(written)) is not None
-                and is_number(value)
-            ):
+            if name not in repaired and is_number(value := as_number(written)):
                 key = record.topic, record.device, name
                 self.fields[key] = movement = self.fields.pop(key, None) or Movement(value)
-                movement.observe(value, time_s)
+                movement.observe(value, shown_time_s(result))
         while len(self.fields) > self.most_fields:
             del self.fields[next(iter(self.fields))]

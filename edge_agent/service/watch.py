@@ -50,19 +50,20 @@ class Watch:
         self.monitor.most_fields = self.untouched.most_fields = most_fields
 
     def add(self, result: Result, now_s: float) -> None:
-        if "stale" in result.flags or result.record.form == "opaque":
+        record = result.record
+        if "stale" in result.flags or record.form == "opaque":
             return
         if changes := self.monitor.add(result, now_s):
             self._tell(changes, now_s)
         if self.round_s == math.inf:
             self.round_s = now_s + ROUND_S
-        record, time_s = result.record, shown_time_s(result)
-        self.untouched.add(result, time_s, now_s)
+        if now_s >= self.untouched.due_s:
+            self.untouched.add(result, now_s)
         for cell in result.cells:
             if cell.decision.reason not in (None, "parked"):
                 key = record.topic, record.device, cell.name
-                each = self.monitor.fields.get(key)
-                self.history.add(key, cell.decision, time_s, each.readings if each else 0)
+                reading = each.readings if (each := self.monitor.fields.get(key)) else 0
+                self.history.add(key, cell.decision, shown_time_s(result), reading)
 
     def make_round(self, now_s: float, pipeline: Pipeline, sources: Mapping[Input, Source]) -> None:
         """Look for silence. A sensor is not to blame for a broker that cannot be reached."""
