@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import fields
-from datetime import timedelta, timezone, tzinfo
+from datetime import tzinfo
 from typing import Any
 
 from edge_agent.formats.caps import TOPIC_CHARS
-from edge_agent.repair.validation import Check, expected, is_number, suggestion
+from edge_agent.formats.zones import parse_zone
+from edge_agent.repair.validation import Check, expected, is_number
 
 Table = Mapping[str, Any]
 
@@ -78,24 +79,5 @@ def _is_unfit(name: str) -> bool:
     return len(name) > TOPIC_CHARS or bool(_NOT_IN_TOPIC.search(name))
 
 
-def time_zone(value: Any) -> tzinfo:
-    """A name such as Europe/Berlin, or UTC, or an offset such as +02:00."""
-    name = text(value)
-    if name.upper() in ("UTC", "Z", "GMT"):
-        return timezone.utc
-    if offset := re.fullmatch(r"(?:UTC)?([+-])([01]?\d):?([0-5]\d)?", name):
-        span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-        return timezone(span if offset[1] == "+" else -span)
-    import zoneinfo  # Only for those who name a zone.
-
-    try:
-        return zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
-        if name.lower() in known:
-            return zoneinfo.ZoneInfo(known[name.lower()])
-        hint = suggestion(name, known.values())
-        advice = (
-            hint if hint.startswith("did") else 'use a name such as "Europe/Berlin", or "+01:00"'
-        )
-        raise ValueError(f'"{name}" is no time zone; {advice}') from None
+def time_zone(value: object) -> tzinfo:
+    return parse_zone(text(value))

@@ -1,6 +1,5 @@
 """Recordings of a stream, which `clean` turns into the JSON lines that `run` would have printed."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -21,6 +20,7 @@ from edge_agent.formats.objects import own_time
 from edge_agent.formats.record import Dialect, Record, Unreadable
 from edge_agent.formats.registry import Decoder, format_of
 from edge_agent.formats.result import Result
+from edge_agent.formats.timestamps import parse_time
 
 UNDATED_S = 365 * 86_400  # A fix with no date counts from the first midnight.
 
@@ -88,9 +88,9 @@ class Log(Stream):
     def _unread_times(self, lines: Iterable[bytes]) -> Iterator[CsvRow]:
         """Times that are written as in a spreadsheet, as the rows of a table."""
         for number, record in self._preview(lines):
-            if math.isnan(record.time_s or 0) and not record.arrival.clock:
+            if record.time_s is not None and not record.arrival.clock:
                 written = own_time(record.body, self.hints.time)
-                if isinstance(written, str):
+                if isinstance(written, str) and parse_time(written, None) is None:
                     yield CsvRow(number, [written], "")
 
     def _find_time_format(self) -> None:

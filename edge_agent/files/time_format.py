@@ -3,20 +3,25 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone, tzinfo
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from edge_agent.config.values import time_zone
 from edge_agent.files.hints import DATE_ORDERS, Hints, Unclear
 from edge_agent.files.survey import Survey
 from edge_agent.formats.cells import CsvRow
-from edge_agent.formats.dates import in_nearest_hour, parse_moment, parse_time_of_day, skipped_zone
+from edge_agent.formats.dates import (
+    DOTTED,
+    in_nearest_hour,
+    parse_moment,
+    parse_time_of_day,
+    skipped_zone,
+)
 from edge_agent.formats.numbers import NumberStyle, proven_mark
 from edge_agent.formats.timestamps import EARLIEST_S, TIME_KEYS, from_count, from_iso
+from edge_agent.formats.zones import stated_zone
 from edge_agent.repair.validation import suggestion
 from edge_agent.schema.identity import plain_name
 
@@ -32,10 +37,6 @@ _TIME_NAMES |= {"zeit", "datum"}
 _MAYBE_TIME = re.compile(
     r"(^|_)(t|time(stamp)?|date|zeit|datum|unix(time)?|epoch|elapsed|uptime|millis|micros"
     r"|ms|sec(ond)?s?)(_|$)"
-)
-_ZONE = re.compile(
-    r"(?P<name>\b(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)"
-    r"/[\w/+-]+)|(?:UTC|GMT|(?<![a-z])(?:utc|gmt))(?![A-Za-z])(?P<offset> ?[-+] ?\d[\d:]*)?"
 )
 _UNITS_S = {"ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "micros": 1e-6}
 _UNITS_S |= {"ns": 1e-9, "min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86_400}
@@ -111,17 +112,6 @@ def find_time_format(names: Sequence[str], survey: Survey, hints: Hints) -> Time
     if at in clocks:
         return TimeFormat((at,), parse_time_of_day, "as times of day", times_of_day=True)
     return _counting(at, plain[at], columns[at], zone or hints.timezone)._replace(zone=zone)
-
-
-def stated_zone(text: str) -> tzinfo | None:
-    """
-    >>> [str(stated_zone(text)) for text in ("Date Time, GMT-04:00", "time_utc", "Date/Time")]
-    ['UTC-04:00', 'UTC', 'None']
-    """
-    for match in _ZONE.finditer(text):
-        with suppress(ValueError):
-            return time_zone(match["name"] or "UTC" + (match["offset"] or "").replace(" ", ""))
-    return None
 
 
 def _mostly(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
@@ -219,8 +209,8 @@ def _date_order(at: int, survey: Survey, hints: Hints) -> tuple[str, bool]:
             f'line {survey.line_of(at, text)}: "{text}" is not {_ORDER_WORDS[hints.date_order]}; '
             f"give --date-order {orders[0]}"
         )
-    if "dmy" in orders and "mdy" in orders and re.match(r"\d\d?\.\d\d?\.", texts[-1]):
-        orders.remove("mdy")  # Nobody who writes 01.02.2026 means January.
+    if "dmy" in orders and "mdy" in orders and DOTTED.match(texts[-1]):
+        orders.remove("mdy")
     # Most short years pass for days, so year first is a rival only where it packs the rows closer.
     spans_s = {order: max(times[order]) - min(times[order]) for order in orders}
     if "ymd" in orders[1:] and spans_s["ymd"] >= min(spans_s[order] for order in orders[:-1]):

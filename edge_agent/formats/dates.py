@@ -9,6 +9,7 @@ from edge_agent.formats.timestamps import from_iso, on_nearest_day
 HOUR_S = 3600
 LAST_SHORT_YEAR = 68  # As POSIX has it: 68 is 2068, and 69 is 1969.
 
+DOTTED = re.compile(r"\d\d?\.\d\d?\.")  # Nobody who writes 01.02.2026 means January.
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\bat\b|(?<=\d)(?:st|nd|rd|th)\b")
 _CLOCK = re.compile(
@@ -25,7 +26,8 @@ _DATE = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., ]+(\d\d?|[a-z]{3,9})[-/., ]+(\d{1
 
 
 def parse_moment(text: str, order: str, zone: tzinfo | None) -> float | None:
-    """Epoch seconds. `order` serves only a date that could be read in several.
+    """Epoch seconds. `order` serves only a date that could be read in several, and with
+    none such a date is not read.
 
     >>> spellings = ["2026-12-25 10:38", "12/25/26 10:38 AM", "Fri, 25 Dec 2026 11:38:00 +0100"]
     >>> {parse_moment(text, "mdy", timezone.utc) for text in spellings}
@@ -78,13 +80,15 @@ def _iso_date(text: str, order: str) -> str | None:
     match = _DATE.fullmatch(text)
     if not match:
         return None
-    first, second, _ = match.groups()
+    first, second, third = match.groups()
     if first.isalpha():
         order = "mdy"
     elif len(first) == 4:
         order = "ymd"
-    elif second.isalpha():
+    elif second.isalpha() or (not order and DOTTED.match(text) and len(third) == 4):
         order = "dmy"
+    elif not order:
+        return None
     year, month, day = (match[1 + order.index(part)] for part in "ymd")
     if month[:3] in _MONTHS:
         month = str(1 + _MONTHS.index(month[:3]))

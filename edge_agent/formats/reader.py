@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from datetime import tzinfo
 
+from edge_agent.formats.caps import NAME_CHARS
+from edge_agent.formats.dates import parse_moment
 from edge_agent.formats.objects import own_time
 from edge_agent.formats.record import Arrival, Body, Dialect, Form, Record
 from edge_agent.formats.timestamps import parse_time
@@ -36,12 +39,16 @@ def make_record(
     return Record(arrival, form, body, time_s, device_of(body, is_row=is_row), units=units)
 
 
-def read_time(arrival: Arrival, written: object) -> float | None:
+def read_time(arrival: Arrival, written: object, zone: tzinfo | None = None) -> float | None:
     """A time that cannot be read becomes NaN, which the device's timebase reports once."""
     dialect = arrival.dialect
     if written is None or dialect.time == "arrival":
         return None
-    time_s = parse_time(written, dialect.timezone)
-    if time_s is None and dialect.parse_time and isinstance(written, str):
-        time_s = dialect.parse_time(written.strip())
+    zone = zone or dialect.timezone
+    time_s = parse_time(written, zone)
+    if time_s is None and isinstance(written, str):
+        if dialect.parse_time:
+            time_s = dialect.parse_time(written.strip())
+        elif ":" in written and len(written) <= NAME_CHARS:  # A date alone is no sample's time.
+            time_s = parse_moment(written.strip(), "", zone)
     return math.nan if time_s is None else time_s

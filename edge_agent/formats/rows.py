@@ -1,17 +1,20 @@
 """CSV rows as they come on a stream, named by `columns` or by the last header seen."""
 
+import math
 import re
 from collections.abc import Sequence
 
 from edge_agent.formats.caps import FIELDS
 from edge_agent.formats.cells import read_rows
 from edge_agent.formats.numbers import NumberStyle
-from edge_agent.formats.reader import Reader, make_record
+from edge_agent.formats.reader import Reader, make_record, read_time
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
 from edge_agent.formats.text import NAME, parse_measure
-from edge_agent.formats.timestamps import EARLIEST_S, parse_time
+from edge_agent.formats.timestamps import EARLIEST_S, TIME_KEYS, parse_time
 from edge_agent.formats.units import header_unit
+from edge_agent.formats.zones import ZONE, stated_zone
 from edge_agent.schema.catalogue import meaning_of
+from edge_agent.schema.identity import plain_name
 
 _ONE_WORD = re.compile(r"\S+( ?[(\[].*)?")
 _LABELLED = re.compile(rf"{NAME}[:=]\s*[-+]?[\d.]+\s*,")
@@ -20,9 +23,9 @@ _POINT, _COMMA = NumberStyle("."), NumberStyle(",")
 
 class CsvReader(Reader):
     def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
-        self._stated = dialect.columns
+        self._stated, self._stated_time = dialect.columns, dialect.time
         self._header: list[str] = []
-        self._units = _header_units(self._stated)
+        self._describe(self._stated)
         self._has_rows = self._is_header_unused = False
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:
@@ -51,17 +54,33 @@ class CsvReader(Reader):
             if measure:
                 body[name], units[name] = measure
         self._has_rows, self._is_header_unused = True, False
-        return [make_record(arrival, "text", body, units, is_row=True)]
+        record = make_record(arrival, "text", body, units, is_row=True)
+        if is_named and self._time_columns:
+            written = " ".join(str(body[name]) for name in self._time_columns)
+            if (time_s := read_time(arrival, written, self._zone)) and not math.isnan(time_s):
+                record = record._replace(time_s=time_s)
+        return [record]
+
+    def _describe(self, names: Sequence[str]) -> None:
+        """As in a file, a header may give units and a zone, and a date beside the time."""
+        self._units = {name: unit for name in names if (unit := header_unit(name))}
+        plain = {plain_name(ZONE.sub("", name)): name for name in reversed(names)}
+        times = [plain[key] for key in plain if key in TIME_KEYS]
+        if self._stated_time:
+            times = [name for name in names if name == self._stated_time]
+        self._time_columns = [plain["date"], times[-1]] if times and "date" in plain else times[-1:]
+        self._zone = stated_zone(" ".join(self._time_columns))
 
     def _read_header(self, cells: list[str]) -> list[Record] | None:
         """Among rows, "Sensor failed, retrying" is far more common than a new header."""
         is_plain = all(map(_ONE_WORD.fullmatch, cells)) and any(map(meaning_of, cells))
         if self._has_rows and cells != self._header and not is_plain:
             return None
-        if not (len(set(cells)) == len(cells) > 1 and all(re.fullmatch(NAME, c) for c in cells)):
+        are_names = all(re.fullmatch(NAME, ZONE.sub("UTC", cell)) for cell in cells)
+        if not (are_names and len(set(cells)) == len(cells) > 1):
             return None
         was_unused, self._header, self._is_header_unused = self._is_header_unused, cells, True
-        self._units = _header_units(self._stated or cells)
+        self._describe(self._stated or cells)
         return None if was_unused else []  # Headers with no rows between them are something else.
 
     def _names(self, values: Sequence[object]) -> Sequence[str]:
@@ -70,10 +89,6 @@ class CsvReader(Reader):
         if self._stated or len(self._header) == len(values):
             return self._stated or self._header
         return usual_names(len(values), [0] * (len(values) > 1 and is_epoch(values[0])))
-
-
-def _header_units(names: Sequence[str]) -> dict[str, str]:
-    return {name: unit for name in names if (unit := header_unit(name))}
 
 
 def is_epoch(first_cell: object) -> bool:

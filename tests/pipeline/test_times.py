@@ -1,5 +1,6 @@
 """Clocks that jump, reset or lie must neither cause a repair nor stall a channel."""
 
+from datetime import timezone
 from itertools import pairwise
 
 import pytest
@@ -77,3 +78,27 @@ def test_a_late_message_is_marked_unless_it_was_waited_for():
 
 def test_a_clock_that_stands_still_divides_nothing_by_zero():
     assert [each["temp"] for each in send(lambda i, now: NOON)][:50] == RAMP[:50]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("time", "25.12.2026 12:00:10"),
+        ("time", "2026/12/25 12:00:10"),
+        ("Timestamp", "25 Dec 2026 12:00:10 PM"),
+        ("Date,Time", "2026-12-25,12:00:10"),
+        ("Time (GMT-04:00)", "2026-12-25 08:00:10"),
+        ("Date,Time [Europe/Berlin]", "25.12.2026,13:00:10"),
+    ],
+)
+def test_a_live_row_is_timed_as_in_a_file(header, cells):
+    (message,) = Flow(timezone=timezone.utc).all(f"{header},temperature", f"{cells},20.5")
+
+    assert message["qc"] == {"modified": 0, "time": NOON + 10, "seq": 0}
+
+
+@pytest.mark.parametrize("written", ["12/11/2026 12:00", "25.12.26 12:00", "2026-12-25"])
+def test_a_live_date_that_only_a_whole_file_could_settle_gives_way_to_arrival(written):
+    (message,) = Flow().all("time,temperature", f"{written},20.5")
+
+    assert (message["qc"]["time"], message["qc"]["flags"]) == (NOON + 20, ["restamped"])

@@ -15,9 +15,9 @@ from edge_agent.files.table.columns import find_columns
 from edge_agent.files.table.layout import Layout
 from edge_agent.files.table.rows import RowReader
 from edge_agent.files.table.writer import RowWriter
-from edge_agent.files.time_format import stated_zone
 from edge_agent.formats.cells import CsvRow, read_rows
 from edge_agent.formats.record import Dialect, Record
+from edge_agent.formats.zones import stated_zone
 from edge_agent.pipeline import Rules
 
 CELL_BYTES = 250  # Besides its text: its share of a row, a record and a result.
