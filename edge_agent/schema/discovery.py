@@ -121,7 +121,7 @@ def _components(component: str, config: dict[str, Any]) -> Iterator[tuple[str, d
 
 def _read(config_topic: str, component: str, config: dict[str, Any]) -> tuple[Key, Entity] | None:
     unique_id = _text(config.get("unique_id"))
-    topic = _state_topic(config, unique_id)
+    topic = _state_topic(config_topic, config, unique_id)
     template = config.get("value_template") or "{{ value }}"
     read = _path_read_by(template[:MAX_TEMPLATE]) if isinstance(template, str) else None
     if not (topic and read):
@@ -142,15 +142,16 @@ def _read(config_topic: str, component: str, config: dict[str, Any]) -> tuple[Ke
     return key, Entity(config_topic, role, device_class, state_class, unit, name, unique_id, device)
 
 
-def _state_topic(config: dict[str, Any], unique_id: str) -> str:
+def _state_topic(config_topic: str, config: dict[str, Any], unique_id: str) -> str:
     topic, base = _text(config.get("state_topic")), _text(config.get("~"))
     if topic.startswith("~"):
         return base + topic[1:]
     if topic.endswith("~"):
         return topic[:-1] + base
     # Zigbee2MQTT can be told to announce the cleaned topic. Its id ends in the raw one's start.
-    if found := re.fullmatch(r"0x[0-9a-f]{16}_.+_([^_]+)", unique_id):
-        return topic[topic.find(f"/{found[1]}/") + 1 :]
+    base = unique_id.removeprefix("{}_{}_".format(*config_topic.split("/")[-3:-1]))
+    if unique_id.startswith("0x") and not topic.startswith(f"{base}/"):
+        return topic[topic.find(f"/{base}/") + 1 :]
     return topic
 
 

@@ -22,8 +22,13 @@ _TASMOTA = {
     "ENERGY.Current": "A", "ENERGY.ApparentPower": "VA", "ENERGY.ReactivePower": "var",
     "ENERGY.Frequency": "Hz", "ENERGY.TotalTariff": "kWh", "ENERGY.ImportActive": "kWh",
     "ENERGY.ExportActive": "kWh", "ENERGY.ExportTariff": "kWh",
+    "PMS5003.PM1": "µg/m³", "PMS5003.PM2.5": "µg/m³", "PMS5003.PM10": "µg/m³",
 }
-_SHELLY = {"apower": "W", "aenergy.total": "Wh", "ret_aenergy.total": "Wh"}
+_OWNTRACKS = {"alt": "m", "vel": "km/h"}
+_SHELLY = {
+    "apower": "W", "aenergy.total": "Wh", "ret_aenergy.total": "Wh", "voltage": "V", "current": "A",
+    "freq": "Hz",
+}
 # By the last level of the topic, in Victron's `N/<portal>/<service>/<instance>/<path>`.
 _VICTRON = {
     "V": "V", "I": "A", "P": "W", "F": "Hz", "Voltage": "V", "Current": "A", "Power": "W",
@@ -34,6 +39,7 @@ _VICTRON = {
 _UNIT_KEYS = {"Temperature": "TempUnit", "DewPoint": "TempUnit", "Pressure": "PressureUnit"}
 
 _VICTRON_TOPIC = re.compile(r"N/\w+/\w+/\d+(?:/(?P<parent>\w+))*/(?P<last>\w+)")
+_SHELLY_COMPONENT = re.compile(r"params\.(?:switch|cover|light|pm1):\d+\.")
 _SETTINGS_TOPIC = re.compile(
     r"(^|/)(cmnd|settings|alarms|leds)/|/(set|get|command|config)$"
     r"|/(number|select|text|text_sensor|switch|binary_sensor)/[^/]+/state$",  # ESPHome's.
@@ -56,7 +62,11 @@ def conventional_unit(seen: Sighting) -> str:
         return "%"
     if "linkquality" in seen.body or seen.topic.startswith("zigbee2mqtt/"):
         return _ZIGBEE2MQTT.get(name, "")
-    return _TASMOTA.get(name) or _SHELLY.get(name, "")
+    if seen.body.get("_type") == "location":
+        return _OWNTRACKS.get(name, "")
+    if "apower" in seen.body or "aenergy" in seen.body or _SHELLY_COMPONENT.match(name):
+        return _SHELLY.get(_SHELLY_COMPONENT.sub("", name), "")
+    return _TASMOTA.get(name, "")
 
 
 def sends_totals(seen: Sighting) -> bool:

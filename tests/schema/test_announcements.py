@@ -133,10 +133,13 @@ def test_a_state_topic_may_have_wildcards():
     assert announcements.find("loft/data", "x") and not announcements.find("loft/a/data", "x")
 
 
-def test_a_zigbee_entity_that_reads_the_cleaned_topic_describes_the_raw_one():
-    keys = {"stat_t": "clean/zigbee2mqtt/loft", "uniq_id": "0x00158d0001020304_x_zigbee2mqtt"}
+@pytest.mark.parametrize("base", ["zigbee2mqtt", "zigbee2mqtt_garage"])
+def test_a_zigbee_entity_that_reads_the_cleaned_topic_describes_the_raw_one(base):
+    keys = {"stat_t": f"clean/{base}/loft", "uniq_id": f"0x00158d0001020304_x_{base}"}
 
-    assert heard(PROBE | keys).find("zigbee2mqtt/loft", "x")
+    announcements = heard(PROBE | keys, "homeassistant/sensor/0x00158d0001020304/x/config")
+
+    assert announcements.find(f"{base}/loft", "x")
 
 
 def test_a_whole_device_may_be_announced_at_once():

@@ -240,3 +240,16 @@ def test_a_cleaner_takes_a_quantity(settings, values, reason):
 def test_a_wrong_description_is_refused_with_the_mend(settings, message):
     with pytest.raises(ValueError, match=message):
         Cleaner(**settings)
+
+
+@pytest.mark.parametrize(
+    ("body", "units"),
+    [
+        ({"apower": 5.0, "voltage": 230.8, "current": 0.1, "freq": 50.0}, ["W", "V", "A", "Hz"]),
+        ({"params": {"switch:0": {"apower": 11.5, "current": 0.07}}}, ["W", "A"]),
+        ({"PMS5003": {"PM1": 3, "PM2.5": 5, "PM10": 7}}, ["µg/m³"] * 3),
+        ({"_type": "location", "alt": 12, "vel": 30}, ["m", "km/h"]),
+    ],
+)
+def test_shelly_tasmota_and_owntracks_have_their_usual_units(body, units):
+    assert [each.unit for each in described(body).values()] == units
