@@ -34,7 +34,7 @@ def add_field_arguments(parser: argparse.ArgumentParser, *, required: bool) -> N
         "words",
         nargs="+" if required else "*",
         metavar="NAME",
-        help="a topic, device or field as `status` shows it, or a part of one; * is a wildcard",
+        help="a topic, one level of it, a device or a field, as in `status`; * is a wildcard",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 

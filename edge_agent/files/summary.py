@@ -63,9 +63,11 @@ def _remarks(tally: Tally) -> Iterator[str]:
 
 def totals(tally: Tally) -> str:
     counters = tally.counters
-    share = percent(counters.modified, counters.received)
-    text = f"{counted(counters.received, tally.unit)}, {counters.modified:,} modified ({share})"
-    return f"{text}, {counters.withheld:,} with a value withheld" if counters.withheld else text
+    modified = counters.modified - tally.parked
+    parts = [counted(counters.received, tally.unit)]
+    parts += [f"{modified:,} modified ({percent(modified, counters.received)})"]
+    parts += [f"{counters.withheld:,} with a value withheld"] * bool(counters.withheld)
+    return ", ".join(parts + [f"{tally.parked:,} parked"] * bool(tally.parked))
 
 
 def diagnosis(tally: Tally, key: FieldKey) -> str:

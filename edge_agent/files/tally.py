@@ -16,9 +16,7 @@ from edge_agent.schema.spec import FieldKey
 
 MOST_FIELDS = 2 * MAX_CHANNELS  # Any beyond these are repaired too, but only counted in the total.
 MOST_UNTOUCHED = 1000
-NAMED_FROM_MESSAGES = (
-    500  # Later ones are searched for untouched fields only if they have no other.
-)
+NAMED_FROM_MESSAGES = 500  # Later ones are searched for untouched fields only if all are such.
 EXCERPT_CHARS = 40
 
 
@@ -51,6 +49,7 @@ class Tally:
         self.counters = Counters()
         self.fields: dict[FieldKey, FieldTally] = {}
         self.late = 0
+        self.parked = 0  # Messages that were modified for no other reason.
         self.left: dict[str, Left] = {}
         self.notes: list[str] = []  # How the file was understood.
         self._passed: dict[str, None] = {}
@@ -59,8 +58,7 @@ class Tally:
         self._end_s = -math.inf
 
     def add(self, result: Result) -> None:
-        record, is_late = result.record, False
-        topic = record.topic
+        record, topic = result.record, result.record.topic
         for cell in result.cells:
             key, decision = (topic, record.device, cell.name), cell.decision
             if tally := self.fields.get(key) or self._open(key):
@@ -68,8 +66,8 @@ class Tally:
                 tally.has_topic = record.arrival.topic is not None
                 if decision.reason:
                     tally.reasons[decision.reason] += 1
-            is_late = is_late or "late" in decision.flags
-        self.late += is_late
+        self.late += "late" in result.flags
+        self.parked += {cell.decision.reason for cell in result.repairs} == {"parked"}
         clock = record.arrival.clock
         now_s = clock.wall_s if clock else 0.0 if record.time_s is None else result.time_s
         self._end_s = max(self._end_s, now_s)

@@ -36,3 +36,12 @@ def test_with_no_times_a_device_with_fewer_messages_is_not_silent(tmp_path):
     lines = [{"id": int(i < 50), "temperature": wave(i)} for i in range(2000)]
 
     assert "silent" not in "".join(said(tmp_path, lines))
+
+
+def test_parked_fixes_are_not_counted_as_modified(tmp_path):
+    rows = [f"{1_700_000_000 + i},{48 + i % 3 / 1e5:.5f},11.5" for i in range(200)]
+
+    outcome = run("clean", save(tmp_path, ["time,lat,lon", *rows]), "--set", "parked=20")
+
+    parked = sum(row["modified"] == "1" for row in outcome.rows)
+    assert f"200 rows, 0 modified (0%), {parked} parked" in outcome.said
