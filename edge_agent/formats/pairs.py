@@ -43,6 +43,8 @@ class PairsReader(Reader):
                 unit = (match["unit"] or match["other_unit"] or "").strip("()[] ")
                 if match["other_unit"] and _CODE.fullmatch(match["value"]):
                     number = unit = ""
+                elif match["other_unit"] and arrival.topic and not arrival.dialect.format:
+                    return None  # A topic may carry any text, such as "temp: 20 outside".
                 name = self._first_units.name(arrival.topic, label, unit)
             else:
                 return None

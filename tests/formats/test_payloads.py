@@ -98,3 +98,8 @@ def test_a_value_out_of_range_is_null_with_its_reason():
         '{"rpm":null,"qc":{"modified":1,"time":1798200010.0,"seq":0,'
         '"repairs":{"rpm":{"raw":9,"reason":"range"}}}}'
     )
+
+
+@pytest.mark.parametrize("text", [b"temp: 20 outside", b"Temp: 20.5 ok"])
+def test_a_word_after_a_number_on_a_topic_is_not_lost(text):
+    assert Flow().all(text, topic="notes") == [text]
