@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from typing import BinaryIO
 
 from edge_agent.capture import Order, Start, read_capture
@@ -60,15 +59,14 @@ class Log(Stream):
         if not has_nmea and any(self._unread_times(self.source.first_lines)):
             self._find_time_format()
         pipeline = self._open_pipeline(self.rules, near_s=self._first_date() if has_nmea else None)
-        lines, is_timed = self.source.byte_lines("repairing"), False
+        lines = self.source.byte_lines("repairing")
         if not has_nmea and is_newest_first(self._first_times()):
             self.tally.notes.append("it is newest first, and comes out oldest first")
             lines = backwards(lines)
-        decided = map(pipeline.feed, self._envelopes.open(lines, self._dialect()))
-        for result in chain.from_iterable(chain(decided, map(self._close_pipeline, [pipeline]))):
-            is_timed = is_timed or result.record.time_s is not None or result.by_arrival
-            yield result
-        if not is_timed and self.tally.counters.received:
+        for arrival in self._envelopes.open(lines, self._dialect()):
+            yield from pipeline.feed(arrival)
+        yield from self._close_pipeline(pipeline)
+        if not self.tally.is_timed and self.tally.counters.received:
             if self.hints.time not in (None, "arrival"):
                 raise Unclear(f'--time: no message has a field "{self.hints.time}"')
             self.tally.notes.append("with no times, each message of a device counts as one second")

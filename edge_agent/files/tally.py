@@ -48,6 +48,7 @@ class Tally:
         self.unit = unit
         self.counters = Counters()
         self.fields: dict[FieldKey, FieldTally] = {}
+        self.is_timed = False
         self.late = 0
         self.parked = 0  # Messages that were modified for no other reason.
         self.left: dict[str, Left] = {}
@@ -66,6 +67,7 @@ class Tally:
                 tally.has_topic = record.arrival.topic is not None
                 if decision.reason:
                     tally.reasons[decision.reason] += 1
+        self.is_timed |= record.time_s is not None or result.by_arrival
         self.late += "late" in result.flags
         self.parked += {cell.decision.reason for cell in result.repairs} == {"parked"}
         clock = record.arrival.clock

@@ -83,8 +83,8 @@ def find_time_format(names: Sequence[str], survey: Survey, hints: Hints) -> Time
     columns = [survey.column(at) for at in range(len(names))]
     named = [at for at, name in enumerate(plain) if name in _TIME_NAMES and columns[at]]
     ranked = sorted(range(len(names)), key=lambda at: at not in named)
-    dates = [at for at in ranked if _mostly(is_date, columns[at])]
-    clocks = [at for at in ranked if _mostly(is_time_of_day, columns[at])]
+    dates = [at for at in ranked if _half_are(is_date, columns[at])]
+    clocks = [at for at in ranked if _half_are(is_time_of_day, columns[at])]
     counts = [at for at in ranked if _is_count(plain[at], columns[at], at in named)]
     days = [at for at in dates if not any(":" in text for text in columns[at])]
     if hints.time:
@@ -114,7 +114,7 @@ def find_time_format(names: Sequence[str], survey: Survey, hints: Hints) -> Time
     return _counting(at, plain[at], columns[at], zone or hints.timezone)._replace(zone=zone)
 
 
-def _mostly(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
+def _half_are(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
     glance = texts[:: 1 + len(texts) // GLANCE]
     return bool(glance) and sum(map(test, glance)) * 2 >= len(glance)
 
@@ -134,7 +134,7 @@ def _counts(texts: Sequence[str]) -> tuple[NumberStyle, list[float]]:
 
 def _is_count(name: str, texts: Sequence[str], is_named: bool) -> bool:
     counts = _counts(texts)[1]
-    if not counts or len(counts) * 2 < len(texts) or _mostly(is_date, texts):
+    if not counts or len(counts) * 2 < len(texts) or _half_are(is_date, texts):
         return False
     steps = [after - before for before, after in pairwise(counts)]
     one_way = max(sum(step > 0 for step in steps), sum(step < 0 for step in steps))

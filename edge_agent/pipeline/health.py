@@ -153,10 +153,9 @@ class Monitor:
         self.most_fields = most_fields
 
     def add(self, result: Result, now_s: float) -> list[Change]:
-        changes: list[Change] = []
         if "stale" in result.flags:
-            return changes
-        record = result.record
+            return []
+        record, changes = result.record, []
         topic, source, time_s = record.topic, record.arrival.dialect.name, shown_time_s(result)
         for cell in result.cells:
             key = topic, record.device, cell.spec.name

@@ -1,6 +1,7 @@
 """Watches a field whose description is a guess, and tells when its readings show a better one."""
 
 import math
+from dataclasses import dataclass
 
 from edge_agent.repair.constraints import ANYTHING
 from edge_agent.repair.scalar.codes import EVERYDAY, is_sentinel
@@ -86,12 +87,11 @@ class NoTotal(SchemaCheck):
         return self._falls >= (NEW_FALLS if self._changes <= NEW_CHANGES else OLD_FALLS)
 
 
+@dataclass(slots=True)
 class OnlyRises(SchemaCheck):
     shown_kind = "counter"
-    __slots__ = ("_last", "_rises")
-
-    def __init__(self) -> None:
-        self._last, self._rises = 0.0, 0
+    _last: float = 0.0
+    _rises: int = 0
 
     def overturns(self, value: float, lon: float | None) -> bool:
         last, self._last = self._last, value
@@ -99,14 +99,13 @@ class OnlyRises(SchemaCheck):
         return self._rises >= TOTAL_RISES
 
 
+@dataclass(slots=True)
 class MovesLikeAMeasurement(SchemaCheck):
     """It has decimals, or takes small steps. Single digits are as likely modes or levels."""
 
     shown_kind = "smooth"
-    __slots__ = ("_last", "_steps")
-
-    def __init__(self) -> None:
-        self._last, self._steps = 0.0, 0
+    _last: float = 0.0
+    _steps: int = 0
 
     def overturns(self, value: float, lon: float | None) -> bool:
         if not is_number(value):
@@ -116,13 +115,12 @@ class MovesLikeAMeasurement(SchemaCheck):
         return self._steps >= SMALL_STEPS or type(value) is float
 
 
+@dataclass(slots=True)
 class UsualLevel(SchemaCheck):
     """Its physical limits were chosen by its first reading, which may have been false."""
 
-    __slots__ = ("_left", "_spec")
-
-    def __init__(self, spec: FieldSpec) -> None:
-        self._spec, self._left = spec, FIRST_READINGS
+    _spec: FieldSpec
+    _left: int = FIRST_READINGS
 
     def overturns(self, value: float, lon: float | None) -> bool:
         if not self._left or not is_number(value) or is_code(value):

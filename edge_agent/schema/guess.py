@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from edge_agent.schema import senders
 from edge_agent.schema.catalogue import AMOUNT, LABEL, SETTING, Meaning, look_up
-from edge_agent.schema.quantities import QUANTITIES, Quantity
+from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.spec import Awaited, Entity, Origin, Sighting
 from edge_agent.schema.units import RAINFALL, unit_in
 
@@ -72,7 +72,7 @@ def _in_unit(named: Meaning | None, unit: str) -> Meaning | None:
     """A unit beats a name that it does not suit: `Battery: 12.6 V` is a voltage."""
     if not unit or (named and named.what == SETTING.what):
         return named
-    if named and _suits(named.quantity, unit):
+    if named and named.quantity and unit_in(named.quantity.units, unit):
         return named._replace(unit=unit)
     told = by_unit(unit)
     if told and named and named.kind == "switching" and not named.quantity:
@@ -80,10 +80,6 @@ def _in_unit(named: Meaning | None, unit: str) -> Meaning | None:
     if told or not named:
         return told
     return named if named.kind == "pass" else named._replace(unit=unit)
-
-
-def _suits(quantity: Quantity | None, unit: str) -> bool:
-    return bool(quantity and unit_in(quantity.units, unit))
 
 
 def _by_discovery(entity: Entity, named: Meaning | None) -> Meaning:
@@ -111,9 +107,8 @@ def _by_discovery(entity: Entity, named: Meaning | None) -> Meaning:
 
 
 def _by_class(device_class: str) -> Meaning:
-    rows = [row for row in QUANTITIES.values() if row.device_class == device_class]
-    row = QUANTITIES.get(device_class) or (rows[0] if rows else None)
-    if row:
+    rows = (row for row in QUANTITIES.values() if row.device_class == device_class)
+    if row := QUANTITIES.get(device_class) or next(rows, None):
         return Meaning("switching" if row.may_be_amount else row.kind, row)
     return look_up(device_class) or LABEL
 

@@ -25,9 +25,8 @@ def field_rows(watch: Watch, pipeline: Pipeline) -> list[Body]:
     # The longitude of a position is no field of its own, and has no reason to give.
     others = {key: spec for key, spec in pipeline.specs() if key not in watched and spec.why}
     for key, spec in sorted(others.items(), key=lambda item: (not item[1].is_repaired, item[0])):
-        rows.append(
-            named(key) | _described(spec) | _movement(spec, watch.untouched.fields.get(key))
-        )
+        movement = watch.untouched.fields.get(key)
+        rows.append(named(key) | _described(spec) | (_moved(spec, movement) if movement else {}))
     return rows
 
 
@@ -95,9 +94,7 @@ def _condition(each: FieldHealth) -> Body:
     }
 
 
-def _movement(spec: FieldSpec, movement: Movement | None) -> Body:
-    if not movement:
-        return {}
+def _moved(spec: FieldSpec, movement: Movement) -> Body:
     return {
         "time": iso_time(movement.last_s),
         "raw": movement.value,

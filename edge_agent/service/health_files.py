@@ -26,21 +26,11 @@ T = TypeVar("T")
 
 VERSION = 1
 HEALTH, REPAIRS = "health.jsonl", "repairs.jsonl"
-_FIELD = (
-    "health",
-    "input",
-    "since_s",
-    "last_s",
-    "readings",
-    "repairs",
-    "error_rate",
-    "raw",
-    "value",
-)
-_RHYTHM = ("pauses", "on_beat", "longest_s", "known_s")
-_RUN = ("reason", "first_s", "last_s", "count", "raw", "value")
-_LARGEST = 5e10  # As a time, it can still be written as a date.
 _TEXTS, _VALUES = ("health", "input", "reason"), ("raw", "value")
+_FIELD = ("health", "input", "since_s", "last_s", "readings", "repairs", "error_rate", *_VALUES)
+_RHYTHM = ("pauses", "on_beat", "longest_s", "known_s")
+_RUN = ("reason", "first_s", "last_s", "count", *_VALUES)
+_LARGEST = 5e10  # As a time, it can still be written as a date.
 
 
 def load_health(folder: Path, now_s: float) -> dict[FieldKey, FieldHealth]:

@@ -23,26 +23,20 @@ class Run:
     count: int = 0
     raw: Any = None
     value: Any = None
+    next_reading: int | None = None  # The number of the reading that would extend it.
 
 
 class History:
     def __init__(self, runs: Iterable[Run] = ()) -> None:
         self.runs = deque(runs, MOST_RUNS)  # By when they began.
         self.has_news = False
-        self._open: dict[FieldKey, tuple[Run, int]] = {}  # With the reading that would extend it.
 
     def add(self, key: FieldKey, decision: Decision, time_s: float, reading: int) -> None:
         """`reading` is its number among the field's, or 0 if those are not counted."""
         assert decision.reason
-        run, next_reading = self._open.get(key, (None, 0))
-        if not run or (run.reason, next_reading) != (decision.reason, reading):
-            if len(self.runs) == MOST_RUNS:
-                self._close(self.runs[0])
+        run = next((each for each in reversed(self.runs) if each.key == key), None)
+        if not run or (run.reason, run.next_reading) != (decision.reason, reading):
             self.runs.append(run := Run(key, decision.reason, time_s))
         run.last_s, run.raw, run.value = time_s, finite(decision.raw), decision.value
         run.count += 1
-        self._open[key], self.has_news = (run, reading and reading + 1), True
-
-    def _close(self, run: Run) -> None:
-        if self._open.get(run.key, (None, 0))[0] is run:
-            del self._open[run.key]
+        run.next_reading, self.has_news = reading and reading + 1, True

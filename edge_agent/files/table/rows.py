@@ -73,9 +73,8 @@ class RowReader:
         for at in self.repaired:
             text = row.text(at)
             number = columns.numbers[at].parse(text)
-            if (
-                number is not None and text.lower().lstrip("+-") != "nan"
-            ):  # NaN is how a table says "missing".
+            is_missing = text.lower().lstrip("+-") == "nan"  # As a table says it.
+            if number is not None and not is_missing:
                 body[columns.field(row, at)] = number
             elif text:
                 is_state = columns.subject is not None and at == columns.value
