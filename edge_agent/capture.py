@@ -26,6 +26,7 @@ from edge_agent.formats.record import Arrival, Dialect, Instant, Unreadable
 from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters, Pipeline, Rule
 from edge_agent.repair.validation import check_table, is_number
+from edge_agent.schema.identity import MOST_NAMES
 from edge_agent.schema.spec import FieldKey
 
 VERSION = 1
@@ -113,7 +114,7 @@ def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start |
                     if start.dialects and not announced:
                         yield start
                     start, announced = _start(item), False
-                elif item and len(start.learned) < start.max_channels:
+                elif item and len(start.learned) < start.max_channels + MOST_NAMES:
                     topic, device, name = item["learned"]
                     start.learned.append(((topic, device, name), item["state"]))
                 continue

@@ -9,7 +9,7 @@ from edge_agent.formats.dates import parse_moment
 from edge_agent.formats.objects import own_time
 from edge_agent.formats.record import Arrival, Body, Dialect, Form, Record
 from edge_agent.formats.timestamps import parse_time
-from edge_agent.schema.identity import device_of
+from edge_agent.schema.identity import device_name, sender_of
 
 
 class Reader:
@@ -36,7 +36,9 @@ def make_record(
     arrival: Arrival, form: Form, body: Body, units: Mapping[str, str] = {}, *, is_row: bool = False
 ) -> Record:
     time_s = read_time(arrival, own_time(body, arrival.dialect.time))
-    return Record(arrival, form, body, time_s, device_of(body, is_row=is_row), units=units)
+    sender = sender_of(body, is_row=is_row)
+    device = device_name(sender.items()) if sender else ""
+    return Record(arrival, form, body, time_s, device, units=units, sender=sender)
 
 
 def read_time(arrival: Arrival, written: object, zone: tzinfo | None = None) -> float | None:

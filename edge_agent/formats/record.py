@@ -95,6 +95,7 @@ class Record(NamedTuple):
     series: Series | None = None
     units: Mapping[str, str] = {}  # By field, as written after its number or in a header.
     part: int = 0  # Where it starts in a table or a track, for the writer to find it again.
+    sender: Mapping[str, object] = {}  # The entries of its body that say who sent it.
 
     @property
     def topic(self) -> str:

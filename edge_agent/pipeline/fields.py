@@ -23,6 +23,7 @@ from edge_agent.schema.catalogue import (
 )
 from edge_agent.schema.checks import SchemaCheck, checks_for, is_scaled
 from edge_agent.schema.discovery import Announcements
+from edge_agent.schema.identity import device_name
 from edge_agent.schema.rules import Rules
 from edge_agent.schema.settings import PASS
 from edge_agent.schema.spec import FieldKey, FieldSpec, Sighting
@@ -66,8 +67,8 @@ def sighting(record: Record, name: str, *, is_position: bool = False) -> Sightin
     arrival = record.arrival
     context = record.series.measurement if record.series else arrival.topic or ""
     where, is_time = (record.topic, record.device, name), name == arrival.dialect.time
-    unit = record.units.get(name, "")
-    return Sighting(*where, record.form, context, record.body, is_position, is_time, unit)
+    unit, full = record.units.get(name, ""), device_name(record.sender.items())
+    return Sighting(*where, record.form, context, record.body, is_position, is_time, unit, full)
 
 
 class FieldOpener:

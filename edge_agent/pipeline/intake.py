@@ -7,7 +7,7 @@ from edge_agent.formats.caps import PAYLOAD_BYTES, TOPIC_CHARS
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
 from edge_agent.formats.registry import Decoder
 from edge_agent.pipeline.counters import Counters
-from edge_agent.schema.identity import PacketNumbers, number_key
+from edge_agent.schema.identity import ID_KEYS, Roster
 
 STREAMS = 256  # Inputs, and MQTT topics that carry NMEA. Beyond that the oldest is forgotten.
 # MQTT forbids these in a topic, and a broker hangs up on a client that publishes one.
@@ -18,7 +18,7 @@ class Intake:
     def __init__(self, counters: Counters, near_s: float | None = None) -> None:
         self._counters = counters
         self._near_s = near_s
-        self._packet_numbers: dict[tuple[str, str], PacketNumbers] = {}
+        self.roster = Roster()
         self._streams: dict[tuple[Dialect, str | None], Decoder] = {}
 
     def decode(self, arrival: Arrival) -> list[Record]:
@@ -28,24 +28,17 @@ class Intake:
                 raise Unreadable("its topic is too long or holds a forbidden character", "topic")
             if len(payload) > PAYLOAD_BYTES:
                 raise Unreadable(f"larger than {PAYLOAD_BYTES} bytes", "payload_size")
-            return [self._identified(record) for record in self._decode(arrival)]
+            return [self._named(record) for record in self._decode(arrival)]
         except Unreadable as error:
             self._counters.refuse(topic or arrival.dialect.name, error, payload)
             passed_on = topic is not None and error.cause not in ("payload_size", "topic")
             return [Record(arrival, "opaque", {})] if passed_on or error.is_passed_on else []
 
-    def _identified(self, record: Record) -> Record:
-        """The record without its `id` in the name of its device, if that only counts packets."""
-        if record.series or not (key := number_key(record.body)):
+    def _named(self, record: Record) -> Record:
+        if record.series or (not record.sender and record.body.keys().isdisjoint(ID_KEYS)):
             return record
-        number = record.body[key]
-        sender = ",".join(part for part in record.device.split(",") if part != f"{key}={number}")
-        where = (record.topic, sender)
-        numbers = self._packet_numbers.pop(where, None) or PacketNumbers()
-        self._packet_numbers[where] = numbers
-        if len(self._packet_numbers) > STREAMS:
-            del self._packet_numbers[next(iter(self._packet_numbers))]
-        return record._replace(device=sender) if numbers.are_proven_by(number) else record
+        device, sender = self.roster.identify(record.topic, record.body, record.sender)
+        return record._replace(device=device, sender=sender)
 
     def _decode(self, arrival: Arrival) -> list[Record]:
         # Other payloads are whole in themselves, so their topics can share a decoder.

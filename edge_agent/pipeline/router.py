@@ -50,6 +50,9 @@ class Pipeline:
         self._max_channels = max_channels
         self._max_hold_s = max_hold_s
         self._dormant = dict(learned)  # As JSON text, until the field is seen again.
+        for key, text in list(self._dormant.items()):
+            if text.startswith('{"bearer":'):
+                self._intake.roster.bearers[key[:2]] = json.loads(self._dormant.pop(key))["bearer"]
         self._opener = FieldOpener(rules, self._recall, progress)
         self._devices: OrderedDict[DeviceKey, Device] = OrderedDict()  # The idlest first.
         self._agenda = Agenda[Device]()
@@ -142,7 +145,7 @@ class Pipeline:
     ) -> list[Result]:
         """Decide everything, and go on under new rules with all that was learned."""
         out = self.flush()
-        self._dormant = dict(self.learned())
+        self._dormant = dict(self._states())
         self._opener.rules, self._max_channels = rules, max_channels
         if max_hold_s is not None:
             self._max_hold_s = max_hold_s
@@ -160,7 +163,7 @@ class Pipeline:
 
     def forget(self, key: FieldKey) -> list[Result]:
         """Make a field learn afresh. The others of its device keep what they have learned."""
-        kept = [(each, state) for each, state in self.learned() if each[:2] == key[:2]]
+        kept = [(each, state) for each, state in self._states() if each[:2] == key[:2]]
         out = self._close(key[:2]) if key[:2] in self._devices else []
         self._dormant.update(kept)
         self._dormant.pop(key, None)
@@ -178,7 +181,13 @@ class Pipeline:
                 yield (topic, name, field.spec.name), field.spec
 
     def learned(self) -> Iterator[tuple[FieldKey, str]]:
-        """What each channel has learned, as JSON text, the idlest first."""
+        """Who bears each short device name, and what each channel has learned, as JSON text."""
+        for (topic, device), bearer in self._intake.roster.bearers.items():
+            yield (topic, device, ""), to_json({"bearer": bearer})
+        yield from self._states()
+
+    def _states(self) -> Iterator[tuple[FieldKey, str]]:
+        """The idlest first."""
         room = max(0, self._max_channels - self._channels)
         yield from list(self._dormant.items())[max(0, len(self._dormant) - room) :]
         for key, field in self.fields():

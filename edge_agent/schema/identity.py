@@ -10,19 +10,25 @@ LARGEST_ID = 255
 LONGEST_ID = 24
 LONGEST_BUS = 32  # As on RS-485. An `id` that counts up through more values numbers the packets.
 SHORTEST_WRAP = 100  # A packet number runs through more values than this before it starts again.
+MOST_NAMES = 1024  # Whose packet numbers are watched, and whose first bearer is remembered.
 
-_KEYS = {"model", "id", "idx", "serial", "channel", "name", "address", "addr", "mac", "sid", "src"}
-_KEYS |= {"device", "device_id", "device_name", "node", "node_id", "sensor_id", "station_id"}
-_KEYS |= {"dev_eui", "entity_id"}
+# These always stand in a device's name, by which its entities, series and learned state are kept.
+# The set must never change. Any other key enters a name only to tell two devices apart.
+_NAME_KEYS = {"model", "id", "ID", "Id", "idx", "sid", "serial", "channel", "name", "Name", "src"}
+_NAME_KEYS |= {"device", "Device", "device_id", "deviceId", "device_name", "deviceName", "dev_eui"}
+_NAME_KEYS |= {"sensor", "sensor_id", "sensorId", "node", "node_id", "nodeId", "entity_id", "probe"}
+_NAME_KEYS |= {"mac", "address", "addr", "location", "room"}
+# An object's keys are compared as programs spell them, and a row's in any spelling.
+_KEYS = _NAME_KEYS | {"station", "station_id", "host", "sensor_name"}
+ID_KEYS = ("id", "ID", "Id")  # These may number either the devices or the packets.
 # With a number, these hold a reading: "room: 21".
-_KEYS_IF_TEXT = {"sensor", "sensor_name", "probe", "room", "location", "station", "host"}
+_ONLY_IF_TEXT = {"sensor", "sensor_name", "probe", "room", "location", "station", "host"}
 # In rows, such as those of Home Assistant's export, one cell may say what the others measure.
 SUBJECTS: tuple[str, ...] = ("entity_id", "statistic_id", "field", "metric", "variable")
 SUBJECTS += ("parameter", "topic", "sensor", "series", "measurement", "name", "type")
 
-# An object's keys are compared as programs spell them, and a table's in any spelling.
-_OBJECT_KEYS = _KEYS | _KEYS_IF_TEXT | {"ID", "Id", "Name", "Device"}
-_OBJECT_KEYS |= {"deviceId", "deviceName", "nodeId", "sensorId"}
+Sender = Mapping[str, object]
+"""The entries of a message that say who sent it, sorted by key."""
 
 _IS_THERMOSTAT = re.compile("setpoint|system_mode|local_temperature|linkquality")
 
@@ -38,21 +44,20 @@ def plain_name(name: str) -> str:
 
 def is_device_key(key: str, *, is_text: bool) -> bool:
     name = plain_name(key)
-    return name in _KEYS or (is_text and (name in _KEYS_IF_TEXT or name in SUBJECTS))
+    if is_text:
+        return name in _KEYS or name in SUBJECTS
+    return name in _KEYS and name not in _ONLY_IF_TEXT
 
 
-def device_keys(body: Mapping[str, object], *, is_row: bool = False) -> list[str]:
-    return sorted(k for k in (body if is_row else body.keys() & _OBJECT_KEYS) if _names(body, k))
-
-
-def device_of(body: Mapping[str, object], *, is_row: bool = False) -> str:
+def sender_of(body: Mapping[str, object], *, is_row: bool = False) -> Sender:
     """
-    >>> device_of({"model": "Nexus-TH", "id": 42, "channel": 1, "temperature_C": 18.3})
-    'channel=1,id=42,model=Nexus-TH'
+    >>> device_name(sender_of({"model": "Nexus-TH", "id": 42, "temperature_C": 18.3}).items())
+    'id=42,model=Nexus-TH'
     """
-    if not is_row and _OBJECT_KEYS.isdisjoint(body):
-        return ""
-    return device_name((key, body[key]) for key in device_keys(body, is_row=is_row))
+    if not is_row and _KEYS.isdisjoint(body):
+        return {}
+    keys = sorted(body if is_row else body.keys() & _KEYS)
+    return {key: body[key] for key in keys if _names(body, key)}
 
 
 def device_name(pairs: Iterable[tuple[str, object]]) -> str:
@@ -73,20 +78,6 @@ def _names(body: Mapping[str, object], key: str) -> bool:
     return type(value) is int and not (may_count_messages and value > LARGEST_ID)
 
 
-def sender_of(body: Mapping[str, object], device: str) -> dict[str, object]:
-    """The entries of `body` that make up the name of its device."""
-    keys = device_keys(body, is_row=True)
-    return {key: body[key] for key in keys if f",{key}={body[key]}," in f",{device},"}
-
-
-def number_key(body: Mapping[str, object]) -> str | None:
-    """The key that may number either the devices or the packets."""
-    for key in ("id", "ID", "Id"):
-        if key in body and type(body[key]) is int and "model" not in body:
-            return key
-    return None
-
-
 class PacketNumbers:
     """Devices that are polled in turn count up too, but they soon start again."""
 
@@ -103,3 +94,41 @@ class PacketNumbers:
         elif last is not None and number < last and self._rises < SHORTEST_WRAP:
             self._rises, self._needed = 0, max(self._needed, self._rises + LONGEST_BUS // 2)
         return self._rises >= self._needed
+
+
+class Roster:
+    """Names the devices on each topic, by no more keys than it takes.
+
+    >>> roster, bodies = Roster(), [{"host": host, "id": 3} for host in "aba"]
+    >>> [roster.identify("air", body, sender_of(body))[0] for body in bodies]
+    ['id=3', 'host=b,id=3', 'id=3']
+    """
+
+    def __init__(self) -> None:
+        self.bearers: dict[tuple[str, str], str] = {}
+        """By topic and short name, the full name of the device that came first and so bears it."""
+        self._numbers: dict[tuple[str, str], PacketNumbers] = {}
+
+    def identify(
+        self, topic: str, body: Mapping[str, object], sender: Sender
+    ) -> tuple[str, Sender]:
+        """The device's name, and the sender without an `id` that only counts packets."""
+        for key in () if "model" in body else ID_KEYS:
+            if type(number := body.get(key)) is int:
+                rest = {each: value for each, value in sender.items() if each != key}
+                if self._packet_numbers((topic, device_name(rest.items()))).are_proven_by(number):
+                    sender = rest
+                break
+        name = device_name(sender.items())
+        if sender.keys() <= _NAME_KEYS:
+            return name, sender
+        short = device_name(each for each in sender.items() if each[0] in _NAME_KEYS)
+        if len(self.bearers) < MOST_NAMES:
+            self.bearers.setdefault((topic, short), name)
+        return short if self.bearers.get((topic, short)) == name else name, sender
+
+    def _packet_numbers(self, where: tuple[str, str]) -> PacketNumbers:
+        self._numbers[where] = numbers = self._numbers.pop(where, None) or PacketNumbers()
+        if len(self._numbers) > MOST_NAMES:
+            del self._numbers[next(iter(self._numbers))]
+        return numbers

@@ -42,10 +42,11 @@ class Rule:
 
     def applies(self, seen: Sighting) -> bool:
         topic = self.topic.replace("+", "*").replace("#", "*").replace("[", "[[]")
+        devices = (seen.device, seen.full_device or seen.device)
         return (
             name_matches(self.match, seen.name)
             and fnmatchcase(seen.topic, topic)
-            and fnmatchcase(seen.device, self.device)
+            and any(fnmatchcase(name, self.device) for name in devices)
         )
 
 

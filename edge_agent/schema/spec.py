@@ -48,6 +48,7 @@ class Sighting(NamedTuple):
     is_position: bool = False
     is_time: bool = False
     unit: str = ""  # As the record states it.
+    full_device: str = ""  # With the keys that `device` can do without.
     value: float | None = None
     entity: Entity | None = None
     shown_kind: str = ""  # What earlier readings have shown it to be.

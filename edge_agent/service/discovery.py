@@ -14,20 +14,12 @@ from edge_agent.formats.encoder import to_json
 from edge_agent.formats.record import Body, Record
 from edge_agent.formats.result import Cell, Result
 from edge_agent.schema.discovery import OWN_PREFIX
-from edge_agent.schema.identity import device_name, sender_of
 from edge_agent.schema.spec import FieldSpec
 from edge_agent.service import templates
 from edge_agent.service.status import HEALTH, health_topic
 
 Announcement = tuple[str, bytes]
 """A topic and the payload to retain there. An empty one withdraws the entity."""
-
-# The device keys that are always part of an id. To add one would change ids, so any other enters
-# an id only where it tells two devices apart.
-_ID_KEYS = {"model", "id", "ID", "Id", "idx", "sid", "serial", "channel", "name", "Name", "src"}
-_ID_KEYS |= {"device", "Device", "device_id", "deviceId", "device_name", "deviceName", "dev_eui"}
-_ID_KEYS |= {"sensor", "sensor_id", "sensorId", "node", "node_id", "nodeId", "entity_id", "probe"}
-_ID_KEYS |= {"mac", "address", "addr", "location", "room"}
 
 
 class Discovery:
@@ -43,8 +35,6 @@ class Discovery:
 
     def forget(self) -> None:
         self._described: dict[int, FieldSpec] = {}
-        self._first_with: dict[str, str] = {}  # The first device that each label was given to.
-        self._crowded: set[str] = set()  # Topics on which `_ID_KEYS` gave two devices one label.
         self._agent_is_due = bool(self._output.status_topic)
 
     def describe(self, result: Result) -> Iterator[Announcement]:
@@ -56,7 +46,7 @@ class Discovery:
             yield from self._device(result, cells)
 
     def _is_news(self, record: Record, spec: FieldSpec) -> bool:
-        key = hash((record.topic, record.device, spec.name, record.topic in self._crowded))
+        key = hash((record.topic, record.device, spec.name))
         before = self._described.get(key)
         if before is spec or not spec.is_repaired:
             return False
@@ -67,7 +57,9 @@ class Discovery:
 
     def _device(self, result: Result, cells: list[Cell]) -> Iterator[Announcement]:
         record = result.record
-        label, sender = self._identify(record)
+        label, sender = f"{record.topic} {record.device}".strip(), dict(record.sender)
+        if series := record.series:
+            sender = {"measurement": series.measurement, "tags": series.tags}
         device = {
             "identifiers": [f"{self._node}_{_slug(label)}"],
             "name": f"{_announced_name(result) or label} (cleaned)",
@@ -82,18 +74,6 @@ class Discovery:
             entity["default_entity_id"] = f"{component}.{label} cleaned {name}"
             topic, payload = self._entity(component, f"{label} {name}", device, entity)
             yield topic, payload if self._is_chosen(record, name) else b""
-
-    def _identify(self, record: Record) -> tuple[str, Body]:
-        """The label of which a device's ids are made, and the entries that mark its payloads."""
-        full_label = f"{record.topic} {record.device}".strip()
-        if series := record.series:
-            return full_label, {"measurement": series.measurement, "tags": series.tags}
-        full_sender = sender_of(record.body, record.device)
-        sender = {key: value for key, value in full_sender.items() if key in _ID_KEYS}
-        label = f"{record.topic} {device_name(sender.items())}".strip()
-        if self._first_with.setdefault(label, record.device) != record.device:
-            self._crowded.add(record.topic)
-        return (full_label, full_sender) if record.topic in self._crowded else (label, sender)
 
     def _is_chosen(self, record: Record, name: str) -> bool:
         path = "/".join(filter(None, (record.topic, record.device, name))).lower()

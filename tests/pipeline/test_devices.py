@@ -158,3 +158,36 @@ def test_damaged_learning_is_reported_and_begun_again(caplog):
 
     assert repairs(flow.all(*SPIKY, topic="a")) == {20: {"value": 85}}
     assert "learning afresh" in caplog.text
+
+
+def devices_of(flow):
+    return [device for (_, device, _), _ in flow.pipeline.fields()]
+
+
+@pytest.mark.parametrize("key", ["station", "station_id", "host", "sensor_name"])
+def test_a_key_that_tells_no_devices_apart_stays_out_of_the_name(key):
+    flow = Flow(encoder={"format": "influx"})
+
+    (line,) = flow.all({key: "north", "id": 3, "temperature": 20}, topic="air")
+
+    assert line.startswith(rb"air,device=id\=3 ")
+    assert devices_of(flow) == ["id=3"]
+
+
+def test_stations_keep_their_names_whichever_speaks_first_after_a_restart():
+    indoor, outdoor = {"station": "in", "temperature": 21}, {"station": "out", "temperature": 3}
+    flow = Flow()
+    assert repairs(flow.all(*([indoor] * 9 + [outdoor]) * 9)) == {}
+    assert devices_of(flow) == ["", "station=out"]
+
+    flow = Flow(pipeline={"learned": flow.pipeline.learned()})
+    assert repairs(flow.all({"station": "loft", "temperature": 40}, outdoor, indoor)) == {}
+    assert devices_of(flow) == ["station=loft", "station=out", ""]
+
+
+def test_a_rule_finds_a_device_by_a_key_that_its_name_does_without():
+    flow = Flow(rule("temperature", device="station=in", range=[10, 30]))
+
+    out = flow.all(*({"station": station, "temperature": 3} for station in ("in", "out")))
+
+    assert [each["qc"]["modified"] for each in out] == [1, 0]

@@ -129,14 +129,13 @@ def test_a_key_that_tells_no_devices_apart_stays_out_of_the_ids(home):
     (sensor,) = home.announce(1, {"host": "north", "temp": 20})
 
     assert sensor["unique_id"] == "edge_agent_pi_raw_a_temp_db7e3935"
-    assert "host" not in sensor["value_template"]
-    assert '"host=north"' in sensor["availability"][1]["value_template"]
+    assert "host" not in sensor["availability"][1]["value_template"]
 
 
 def test_such_a_key_gives_each_device_its_own_entity_once_there_are_two(home):
-    hosts = ("north", "south", "north")
-    _, south, north = home.announce(3, *({"host": host, "temp": 20} for host in hosts))
+    north, south = home.announce(2, *({"host": host, "temp": 20} for host in ("north", "south")))
 
+    assert north["unique_id"] == "edge_agent_pi_raw_a_temp_db7e3935" != south["unique_id"]
     assert 'value_json.get("host") == "north" and' in north["value_template"]
     assert 'value_json.get("host") == "south" and' in south["value_template"]
 
