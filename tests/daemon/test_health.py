@@ -173,7 +173,9 @@ def test_accept_does_not_overrule_a_setting(house, ask, fields):
 @pytest.mark.parametrize("verb", ["accept", "forget"])
 def test_a_new_level_is_then_believed_and_the_capture_replays_as_it_ran(rig, piped, ask, verb):
     daemon = piped("--record", rig.folder / "capture")
-    assert daemon.send(*room(60), *[{"temperature": 55.5}] * 40)["qc"]["modified"]
+    assert daemon.send(*room(60), *[{"temperature": 55.5}] * 40)["qc"]["suspect"] == {
+        "temperature": "shifted"
+    }
 
     done = ask(verb, "temperature", "--json")
 

@@ -224,9 +224,10 @@ def test_a_row_out_of_order_stays_in_its_place_and_is_reported(clean):
 
 @pytest.mark.parametrize("method", [*STREAMING_METHODS, *FILE_METHODS])
 def test_every_method_returns_every_row_and_flags_what_it_changes(clean, method):
-    draw = random.Random(1)
+    draw, spike = random.Random(1), 20 if method == "auto" else 0.5  # It spares what is possible.
     values = [
-        f"{20 + n / 10 + draw.choice((0,) * 9 + (0.1,)) + 0.5 * (n == 150):.1f}" for n in range(200)
+        f"{20 + n / 10 + draw.choice((0,) * 9 + (0.1,)) + spike * (n == 150):.1f}"
+        for n in range(200)
     ]
     grid = ["--set", "error_range=0.5", "--set", "resolution=0.1"]
 

@@ -52,12 +52,12 @@ def outvoted_run(breach: Breach, trend: float, held: Sequence[Point]) -> int:
 
     Those before the reading that comes nearest to the past are judged together, as one.
     """
-    (limits, past, reach, _, slack), first = breach, held[0]
+    (limits, past, reach, reason, slack), first = breach, held[0]
     near = held[: params.LONGEST_RUN + 1]
     away = [abs(value - past[-1].value - trend * (step - past[-1].time_s)) for step, value in near]
     nearest = min(away) + params.DISAGREEMENT * (reach.high - reach.low)
     run = next(at for at, each in enumerate(away) if each <= nearest)
-    if not run:
+    if not run or (run > 1 and reason == "acceleration"):  # A bend cannot be cut out of time.
         return 0
     skipped = held[run - 1].time_s - first.time_s
     later = [Point(step - skipped, value) for step, value in held[run:]]
