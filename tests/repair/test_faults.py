@@ -295,3 +295,37 @@ def test_a_shift_outlives_a_restart():
         (-8.0, True),
         (20.1, False),
     ]
+
+
+@pytest.mark.parametrize(("every", "repaired"), [(70, [60]), (80, [])])
+def test_a_real_pulse_takes_at_least_150_seconds(every, repaired):
+    assert modified(clean([*calm(20), 22.5, *calm(20, 9)], every, **ROOM)) == repaired
+
+
+@pytest.mark.parametrize(("every", "replaced"), [(0.4, 0), (0.6, 3)])
+def test_a_sensor_is_fast_at_over_two_readings_a_second(every, replaced):
+    assert len(modified(clean([*noisy(20, 60), *noisy(-8, 9)], every, **ROOM))) == replaced
+
+
+@pytest.mark.parametrize(("value", "reason"), [(5.0, "invalid"), (15.0, "speed")])
+def test_a_concentration_under_a_fiftieth_of_its_level_is_a_dry_probe(value, reason):
+    assert live([*calm(480), value], quantity="conductivity")[-1].reason == reason
+
+
+def test_the_four_latest_false_levels_are_remembered():
+    levels, good = [-60, 40, 70, 130, 260], noisy(20, 40)
+    values = [value for level in levels for value in (*good, level)]
+
+    def replaced_at(level):
+        return sum(r.modified for r in live([*values, *good, *noisy(level, 9)])[-9:])
+
+    assert [replaced_at(level) for level in levels] == [3, 9, 9, 9, 9]
+
+
+@pytest.mark.parametrize(("every", "first"), [(30, 630), (300, 610)])
+def test_a_sensor_is_stuck_after_ten_readings_and_a_quarter_of_an_hour(every, first):
+    assert flagged(live([*wave(600), *[20.55] * 40], every), "stuck")[0] == first
+
+
+def test_a_frozen_sensor_is_withheld_only_after_three_hours():
+    assert modified(live([*wave(600), *[20.55] * 200], every=60))[0] == 780

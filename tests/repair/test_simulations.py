@@ -83,3 +83,46 @@ def test_clean_signals_are_left_alone():
 
 def test_clean_signals_seldom_wait():
     assert sum(wait > 0 for truth in SIGNALS.values() for wait in waits(truth)) <= 26
+
+
+def test_faulty_signals_seldom_hold_up_good_readings():
+    series = [with_faults(truth, "small") for truth in SIGNALS.values()]
+
+    assert sum(sum(waits(values)) for values in series) <= 4439
+
+
+def test_a_young_channel_finds_most_spikes_and_harms_few_readings():
+    found = harmed = 0
+    for seed in range(300):
+        values, at = wave(30, noise=0.2, seed=seed), 2 + seed % 25
+        values[at] += 2
+        changed = {i for i, r in enumerate(clean(values)) if r.modified}
+        found, harmed = found + (at in changed), harmed + len(changed - {at})
+
+    assert found >= 223
+    assert harmed <= 2
+
+
+def test_few_real_pulses_are_cut_and_few_bursts_pass():
+    rng, cut, passed = random.Random(0), 0, 0
+    for seed in range(200):
+        calm, height = wave(80, noise=0.05, height=0, seed=seed), rng.uniform(3, 9)
+        decay = rng.uniform(0.1, 0.5)
+        pulse = [round(20 + height * decay**i, 2) for i in range(9)]
+        burst = [round(20 + height * rng.uniform(0.7, 1), 2) for _ in range(3)]
+        cut += any(r.modified for r in clean(calm + pulse + calm[:9]))
+        passed += not any(r.modified for r in clean(calm + burst + calm[:9]))
+
+    assert cut <= 29
+    assert passed <= 1
+
+
+def test_with_no_look_ahead_large_errors_are_marked_and_few_good_readings_are():
+    marked = {True: 0, False: 0}
+    for truth in SIGNALS.values():
+        readings = clean(with_faults(truth, "rare"), max_delay=0)
+        for reading, true in zip(readings, truth):
+            marked[reading.raw != true] += bool(reading.flags)
+
+    assert marked[True] >= 68
+    assert marked[False] <= 7
