@@ -27,7 +27,7 @@ from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters, Pipeline, Rule
 from edge_agent.repair.validation import check_table, is_number
 from edge_agent.schema.identity import MOST_NAMES
-from edge_agent.schema.spec import FieldKey
+from edge_agent.schema.spec import FieldKey, field_key
 
 VERSION = 1
 MARK = b'{"edge_agent_capture":'
@@ -115,8 +115,7 @@ def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start |
                         yield start
                     start, announced = _start(item), False
                 elif item and len(start.learned) < start.max_channels + MOST_NAMES:
-                    topic, device, name = item["learned"]
-                    start.learned.append(((topic, device, name), item["state"]))
+                    start.learned.append((field_key(item["learned"]), item["state"]))
                 continue
             event = _order(item) if isinstance(item, dict) else _arrival(item, start)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
@@ -146,10 +145,9 @@ def _start(header: dict[str, Any]) -> Start:
 
 
 def _order(item: dict[str, Any]) -> Order:
-    topic, device, name = map(str, item["field"])
     if item["order"] not in ("accept", "forget") or not is_number(item["steady"]):
         raise ValueError(item)
-    return Order(item["order"], (topic, device, name), item["steady"])
+    return Order(item["order"], field_key(item["field"]), item["steady"])
 
 
 def _arrival(item: Any, start: Start) -> Arrival:

@@ -17,10 +17,8 @@ from edge_agent.logs import printable
 from edge_agent.schema.rules import name_matches
 from edge_agent.schema.spec import FieldKey
 from edge_agent.service.control import exchange
-from edge_agent.service.state import default_directory
+from edge_agent.service.state import SERVICE_DIRECTORY, default_directory
 from edge_agent.service.status import label
-
-SERVICE_DIRECTORY = Path("/var/lib/edge-agent")
 
 
 def add_daemon_arguments(parser: argparse.ArgumentParser) -> None:

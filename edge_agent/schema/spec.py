@@ -1,6 +1,6 @@
 """The one description of a field, which the pipeline, discovery and the report all use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -17,6 +17,12 @@ Role = Literal["reading", "diagnostic", "setting", "text"]
 
 Awaited = Literal["", "degrees", "measurement", "total"]
 """What the readings have yet to show, before a field is treated more strictly."""
+
+
+def field_key(saved: Iterable[object]) -> FieldKey:
+    """Raises ValueError or TypeError if it is none."""
+    topic, device, name = map(str, saved)
+    return topic, device, name
 
 
 class Entity(NamedTuple):

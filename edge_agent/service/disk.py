@@ -1,12 +1,18 @@
 """Writing files so that a power cut cannot leave half of one."""
 
 import itertools
+import json
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any, TypeVar
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+VERSION = 1  # Of the files of JSON lines.
 
 
 def replace_file(path: Path, lines: Iterable[str]) -> None:
@@ -24,6 +30,30 @@ def replace_file(path: Path, lines: Iterable[str]) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def load_lines(path: Path, read: Callable[[Any], T]) -> list[T]:
+    """Each JSON line after `{"version": 1}`, up to any damage. A damaged file is set aside."""
+    found = []
+    try:
+        with path.open(encoding="utf-8") as file:
+            if (version := json.loads(file.readline())["version"]) != VERSION:
+                raise ValueError(f"it has version {version}, from a newer edge-agent")
+            for line in file:
+                found.append(read(json.loads(line)))
+    except FileNotFoundError:
+        pass
+    except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
+        set_aside(path, error)
+    return found
+
+
+def save_lines(path: Path, what: str, lines: Iterable[str]) -> None:
+    texts = itertools.chain([f'{{"version":{VERSION}}}'], lines)
+    try:
+        replace_file(path, (f"{text}\n" for text in texts))
+    except OSError as error:
+        log.error("cannot save %s to %s: %s", what, path, error.strerror)
 
 
 def set_aside(path: Path, why: object, companions: Iterable[str] = ()) -> None:

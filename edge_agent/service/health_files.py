@@ -6,25 +6,18 @@ gone unheard, so that the time for which the agent is down counts as nobody's si
 """
 
 import json
-import logging
-from collections.abc import Callable, Iterable, Mapping
-from itertools import chain
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from edge_agent.formats.encoder import finite
 from edge_agent.formats.record import Body
 from edge_agent.pipeline.health import MEANINGS, FieldHealth
 from edge_agent.pipeline.silence import Rhythm
-from edge_agent.schema.spec import FieldKey
-from edge_agent.service.disk import replace_file, set_aside
+from edge_agent.schema.spec import FieldKey, field_key
+from edge_agent.service.disk import load_lines, save_lines
 from edge_agent.service.history import Run
 
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
-VERSION = 1
 HEALTH, REPAIRS = "health.jsonl", "repairs.jsonl"
 _TEXTS, _VALUES = ("health", "input", "reason"), ("raw", "value")
 _FIELD = ("health", "input", "since_s", "last_s", "readings", "repairs", "error_rate", *_VALUES)
@@ -34,13 +27,13 @@ _LARGEST = 5e10  # As a time, it can still be written as a date.
 
 
 def load_health(folder: Path, now_s: float) -> dict[FieldKey, FieldHealth]:
-    def read(key: FieldKey, line: Body) -> tuple[FieldKey, FieldHealth]:
+    def read(line: Body) -> tuple[FieldKey, FieldHealth]:
         if line["health"] not in MEANINGS:
             raise ValueError("a state of health is unknown")
         rhythm = Rhythm(now_s - _checked(line, "quiet_s"), **_take(line, _RHYTHM))
-        return key, FieldHealth(rhythm=rhythm, **_take(line, _FIELD))
+        return field_key(line["key"]), FieldHealth(rhythm=rhythm, **_take(line, _FIELD))
 
-    return dict(_load(folder / HEALTH, read))
+    return dict(load_lines(folder / HEALTH, read))
 
 
 def save_health(folder: Path, fields: Mapping[FieldKey, FieldHealth], now_s: float) -> None:
@@ -54,15 +47,17 @@ def save_health(folder: Path, fields: Mapping[FieldKey, FieldHealth], now_s: flo
         }
         for key, each in fields.items()
     )
-    _save(folder / HEALTH, lines)
+    _save(folder / HEALTH, "the health", lines)
 
 
 def load_runs(folder: Path) -> list[Run]:
-    return _load(folder / REPAIRS, lambda key, line: Run(key, **_take(line, _RUN)))
+    return load_lines(
+        folder / REPAIRS, lambda line: Run(field_key(line["key"]), **_take(line, _RUN))
+    )
 
 
 def save_runs(folder: Path, runs: Iterable[Run]) -> None:
-    _save(folder / REPAIRS, ({"key": run.key, **_give(run, _RUN)} for run in runs))
+    _save(folder / REPAIRS, "the repairs", ({"key": run.key, **_give(run, _RUN)} for run in runs))
 
 
 def _give(holder: object, names: Iterable[str]) -> Body:
@@ -82,27 +77,5 @@ def _checked(line: Body, name: str) -> Any:
     return value
 
 
-def _load(path: Path, read: Callable[[FieldKey, Body], T]) -> list[T]:
-    found = []
-    try:
-        with path.open(encoding="utf-8") as file:
-            if (version := json.loads(file.readline())["version"]) != VERSION:
-                raise ValueError(f"it has version {version}, from a newer edge-agent")
-            for line in map(json.loads, file):
-                topic, device, name = map(str, line["key"])
-                found.append(read((topic, device, name), line))
-    except FileNotFoundError:
-        pass
-    except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
-        set_aside(path, error)
-    return found
-
-
-def _save(path: Path, lines: Iterable[Body]) -> None:
-    texts = (
-        json.dumps(line, separators=(",", ":")) for line in chain([{"version": VERSION}], lines)
-    )
-    try:
-        replace_file(path, (f"{text}\n" for text in texts))
-    except OSError as error:
-        log.error("cannot save %s: %s", path, error.strerror)
+def _save(path: Path, what: str, lines: Iterable[Body]) -> None:
+    save_lines(path, what, (json.dumps(line, separators=(",", ":")) for line in lines))

@@ -5,7 +5,6 @@ import os
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-SERVICE_DIRECTORY = Path("/var/lib/edge-agent")
 TIOCGEXCL = 0x80045440  # Linux: has a program claimed this terminal? Root may open it regardless.
 PORT_OWNERS = ("gpsd", "ModemManager")
 

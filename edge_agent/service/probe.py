@@ -15,10 +15,10 @@ from edge_agent.formats.record import Arrival, Record
 from edge_agent.pipeline import Counters
 from edge_agent.pipeline.intake import Intake
 from edge_agent.service.courier import request_for
-from edge_agent.service.holders import SERVICE_DIRECTORY, is_locked, port_owner
+from edge_agent.service.holders import is_locked, port_owner
 from edge_agent.service.identity import client_id
 from edge_agent.service.sources import message_test, open_source
-from edge_agent.service.state import default_directory
+from edge_agent.service.state import SERVICE_DIRECTORY, default_directory
 from edge_agent.transports import clock
 from edge_agent.transports.broker import Message
 from edge_agent.transports.endpoints import Input

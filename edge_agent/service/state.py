@@ -1,6 +1,7 @@
 """The state directory: its lock, and the file of what each channel has learned.
 
 `learned.jsonl` starts with `{"version": 1}`; each other line is `[[topic, device, field], state]`.
+A state of `{"bearer": NAME}` gives the full name of the device that goes by that shorter one.
 """
 
 import atexit
@@ -13,17 +14,17 @@ import os
 import socket
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from edge_agent.errors import CANNOT_WRITE, UNAVAILABLE, Failure
-from edge_agent.schema.spec import FieldKey
-from edge_agent.service.disk import replace_file, set_aside
+from edge_agent.schema.spec import FieldKey, field_key
+from edge_agent.service.disk import load_lines, save_lines
 from edge_agent.service.ownership import hand_over
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+SERVICE_DIRECTORY = Path("/var/lib/edge-agent")
 DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
 
 
@@ -79,24 +80,12 @@ class StateDirectory:
         return hashlib.sha256(os.fsencode(f"{machine}{self.path}")).hexdigest()
 
     def load_learned(self) -> list[tuple[FieldKey, str]]:
-        learned = []
-        try:
-            with self._learned.open(encoding="utf-8") as file:
-                if (version := json.loads(file.readline())["version"]) != VERSION:
-                    raise ValueError(f"it has version {version}, from a newer edge-agent")
-                for line in file:
-                    (topic, device, name), state = json.loads(line)
-                    key = (str(topic), str(device), str(name))
-                    learned.append((key, json.dumps(dict(state), separators=(",", ":"))))
-        except FileNotFoundError:
-            pass
-        except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
-            set_aside(self._learned, error)
-        return learned
+        def read(line: Any) -> tuple[FieldKey, str]:
+            key, state = line
+            return field_key(key), json.dumps(dict(state), separators=(",", ":"))
+
+        return load_lines(self._learned, read)
 
     def save_learned(self, learned: Iterable[tuple[FieldKey, str]]) -> None:
-        lines = (f"[{json.dumps(key)},{state}]\n" for key, state in learned)
-        try:
-            replace_file(self._learned, chain([f'{{"version": {VERSION}}}\n'], lines))
-        except OSError as error:
-            log.error("cannot save what was learned to %s: %s", self._learned, error.strerror)
+        lines = (f"[{json.dumps(key)},{state}]" for key, state in learned)
+        save_lines(self._learned, "what was learned", lines)
