@@ -69,7 +69,8 @@ def own_time(body: Body, field: str | None) -> object:
     """The value of the named time field, or of a usual one. None if there is none."""
     if field:
         return next((value for name, _, _, value in leaves(body) if name == field), None)
-    if not TIME_KEYS.isdisjoint(body):
-        return next(value for key, value in body.items() if key in TIME_KEYS)
+    for key in body:
+        if key in TIME_KEYS:
+            return body[key]
     params = body.get("params")  # Shelly's notifications.
     return params.get("ts") if type(params) is dict else None

@@ -43,6 +43,7 @@ class Decoder:
     """Reads one stream, in any mix of formats."""
 
     def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+        self.dialect = dialect
         self._stated = "`pattern`" if dialect.pattern else "`format`" if dialect.format else ""
         if self._stated:
             name = "pattern" if dialect.pattern else dialect.format or ""

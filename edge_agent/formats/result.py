@@ -41,5 +41,6 @@ class Result(NamedTuple):
     @property
     def suspects(self) -> dict[str, Flag]:
         """The fields that go out unchanged but are not trusted, each with the reason."""
-        cells = self.cells if self.flags else ()
-        return {cell.name: doubt for cell in cells if (doubt := cell.decision.doubt)}
+        if not self.flags:
+            return {}
+        return {cell.name: doubt for cell in self.cells if (doubt := cell.decision.doubt)}

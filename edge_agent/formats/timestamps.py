@@ -64,13 +64,13 @@ def on_nearest_day(time_of_day_s: float, near_s: float) -> float:
 
 def parse_time(value: object, zone: tzinfo | None) -> float | None:
     """Epoch seconds, or None if the value is no time."""
-    if isinstance(value, str):
-        if (time_s := from_iso(value.strip(), zone)) is not None:
-            return time_s
-        try:
-            return from_count(float(value))
-        except ValueError:
-            return None
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if type(value) is int or type(value) is float:
         return from_count(value)
-    return None
+    if not isinstance(value, str):
+        return None
+    if (time_s := from_iso(value.strip(), zone)) is not None:
+        return time_s
+    try:
+        return from_count(float(value))
+    except ValueError:
+        return None

@@ -42,7 +42,9 @@ class Companions:
         self._good: dict[str, dict[str, float]] = {}  # Those of each position's last good fix.
 
     def review(self, cells: list[Cell]) -> list[Cell]:
-        for position in [cell for cell in cells if len(cell.keys) == 2]:
+        for position in cells:
+            if len(position.keys) != 2:
+                continue
             beside = {cell.keys[0]: cell for cell in cells if cell.holder is position.holder}
             for cell in self._judge(position, beside):
                 cells = [each for each in cells if each is not beside.get(cell.keys[0])] + [cell]

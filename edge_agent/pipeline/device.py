@@ -32,6 +32,7 @@ class Device:
         """With no `max_hold_s` it has hindsight: waits cost nothing, and are not reported."""
         self.fields = FieldSet(opener)
         self.held_bytes = 0
+        self.booked = 0, 0  # Its size, as far as its router has counted it.
         self._is_live = max_hold_s is not None
         self._max_hold_s = math.inf if max_hold_s is None else max_hold_s
         self._timebase = Timebase(name)
@@ -39,15 +40,16 @@ class Device:
         self._companions = Companions()
         self._waiting: list[Pending] = []
         self._tickets = 0
-        self._open: dict[int, tuple[Pending, int]] = {}  # Where each ticket's decision belongs.
+        self._open: dict[int, tuple[Pending, Entry]] = {}  # Where each ticket's decision belongs.
         self._failing: set[Field] = set()  # Those whose last reading was certainly false.
         self._now_s = self._arrived_s = self._repair_s = -math.inf
         self._arrivals: Cadence | None = None  # Kept only for a device with times of its own.
         self._pace = 1.0  # Arrival seconds to each of its own: far less for a backlog.
 
     @property
-    def names(self) -> int:
-        return len(self.fields.by_path) + len(self._events.states)
+    def size(self) -> tuple[int, int]:
+        """How many channels it counts for, and how many names it remembers."""
+        return len(self.fields.channels) or 1, len(self.fields.by_path) + len(self._events.states)
 
     @property
     def held(self) -> int:
@@ -63,10 +65,10 @@ class Device:
         placed = self._timebase.place(record.time_s, record.arrival.clock, self.fields.lateness_s)
         out = self._arrive(record, placed)
         pending = self._read(record, placed, "restamped" if placed.restamped else None)
-        for each, _, _, sample in pending.entries:
-            if each.channel:
-                self._gather(each.channel.push(sample))
-        if not self._waiting and pending.is_decided:
+        for entry in pending.entries:
+            if channel := entry.field.channel:
+                self._gather(channel.push(entry.sample))
+        if not (self._waiting or pending.undecided):
             return [*out, pending.commit(self._companions)]
         insort(self._waiting, pending, key=attrgetter("placed.repair_s"))
         self.held_bytes += len(record.arrival.payload)
@@ -116,9 +118,9 @@ class Device:
         by_arrival = own_s is None or math.isnan(own_s)
         time_s = (clock.wall_s if clock else 0.0) if own_s is None or by_arrival else own_s
         pending = self._read(record, Placed(time_s, time_s, by_arrival), "stale")
-        for each, _, _, sample in pending.entries:
-            if each.channel:
-                self._gather([each.channel.screen(sample)])
+        for entry in pending.entries:
+            if channel := entry.field.channel:
+                self._gather([channel.screen(entry.sample)])
         return [*earlier, pending.commit(self._companions)]
 
     def _read(self, record: Record, placed: Placed, flag: Flag | None) -> Pending:
@@ -127,27 +129,30 @@ class Device:
         pending = Pending(record, placed, entries, self._now_s, flags, self._events.is_event(found))
         while self.fields.retired:
             self._gather([_as_it_came(each) for each in self.fields.retired.pop().flush()])
-        for at, (each, holder, _, sample) in enumerate(entries):
-            if each.spec.settings.quantity == "energy":
-                sample.context = _power_beside(holder, entries)
-            if each.channel:
+        for entry in entries:
+            sample = entry.sample
+            if entry.field.spec.settings.quantity == "energy":
+                sample.context = _power_beside(entry.holder, entries)
+            if entry.field.channel:
                 sample.ticket = self._tickets = self._tickets + 1
-                self._open[sample.ticket] = pending, at
+                self._open[sample.ticket] = pending, entry
+                pending.undecided += 1
             else:  # Even a field that passes untouched is never written as NaN or Infinity.
                 sample.withhold("not_a_number")
-                pending.decisions[at] = sample.decision()
+                entry.decision = sample.decision()
         return pending
 
     def _gather(self, decisions: list[Decision]) -> None:
         for decision in decisions:
-            pending, at = self._open.pop(decision.ticket)
-            pending.decisions[at] = decision
-            if decision.strength is Strength.CERTAIN:
+            pending, entry = self._open.pop(decision.ticket)
+            entry.decision = decision
+            pending.undecided -= 1
+            if decision.strength and decision.strength is Strength.CERTAIN:
                 # A probe that has long been unplugged says nothing about the one beside it.
-                pending.is_corrupt |= pending.entries[at].field not in self._failing
-                self._failing.add(pending.entries[at].field)
+                pending.is_corrupt |= entry.field not in self._failing
+                self._failing.add(entry.field)
             elif self._failing:
-                self._failing.discard(pending.entries[at].field)
+                self._failing.discard(entry.field)
 
     def _call_for_decisions(self, pace: float) -> None:
         """From the channels whose next reading cannot be expected before a record's deadline."""
@@ -177,7 +182,7 @@ class Device:
     def _release(self) -> list[Result]:
         out = []
         for pending in self._waiting:
-            if not pending.is_decided:
+            if pending.undecided:
                 break
             held_s = self._now_s - pending.arrived_s if self._is_live else 0.0
             out.append(pending.commit(self._companions, held_s))
@@ -188,12 +193,9 @@ class Device:
 
 def _power_beside(holder: object, entries: list[Entry]) -> float | None:
     """The sum of the possible powers that stand beside an energy total."""
-    powers = [
-        abs(sample.raw)
-        for each, own_holder, _, sample in entries
-        if own_holder is holder and each.spec.settings.quantity == "power"
-        if abs(sample.raw) < MOST_POWER and not is_sentinel(sample.raw)
-    ]
+    beside = (e for e in entries if e.holder is holder and e.field.spec.quantity == "power")
+    raws = (entry.sample.raw for entry in beside)
+    powers = [abs(raw) for raw in raws if abs(raw) < MOST_POWER and not is_sentinel(raw)]
     return sum(powers) if powers else None
 
 

@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from edge_agent.formats.caps import NAME_CHARS
 from edge_agent.formats.objects import Leaf
@@ -13,6 +13,7 @@ from edge_agent.formats.text import as_number
 from edge_agent.methods import open_channel
 from edge_agent.pipeline.positions import position_sample
 from edge_agent.repair.channel import Channel
+from edge_agent.repair.decision import Decision
 from edge_agent.repair.method import Progress, State
 from edge_agent.repair.sample import Sample
 from edge_agent.schema.catalogue import (
@@ -54,13 +55,15 @@ class Field:
         }
 
 
-class Entry(NamedTuple):
-    """A sample, and where it stands in its record."""
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A sample, where it stands in its record, and in time its decision."""
 
     field: Field
     holder: Any
     keys: tuple[Any, ...]
     sample: Sample[Any]
+    decision: Decision | None = None
 
 
 def sighting(record: Record, name: str, *, is_position: bool = False) -> Sighting:

@@ -4,7 +4,7 @@ import math
 import re
 
 from edge_agent.formats.caps import PAYLOAD_BYTES, TOPIC_CHARS
-from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
+from edge_agent.formats.record import Arrival, Record, Unreadable
 from edge_agent.formats.registry import Decoder
 from edge_agent.pipeline.counters import Counters
 from edge_agent.schema.identity import ID_KEYS, Roster
@@ -19,7 +19,7 @@ class Intake:
         self._counters = counters
         self._near_s = near_s
         self.roster = Roster()
-        self._streams: dict[tuple[Dialect, str | None], Decoder] = {}
+        self._streams: dict[tuple[str, str | None], Decoder] = {}
 
     def decode(self, arrival: Arrival) -> list[Record]:
         topic, payload = arrival.topic, arrival.payload
@@ -28,7 +28,7 @@ class Intake:
                 raise Unreadable("its topic is too long or holds a forbidden character", "topic")
             if len(payload) > PAYLOAD_BYTES:
                 raise Unreadable(f"larger than {PAYLOAD_BYTES} bytes", "payload_size")
-            return [self._named(record) for record in self._decode(arrival)]
+            return list(map(self._named, self._decode(arrival)))
         except Unreadable as error:
             self._counters.refuse(topic or arrival.dialect.name, error, payload)
             passed_on = topic is not None and error.cause not in ("payload_size", "topic")
@@ -42,10 +42,12 @@ class Intake:
 
     def _decode(self, arrival: Arrival) -> list[Record]:
         # Other payloads are whole in themselves, so their topics can share a decoder.
-        key = (arrival.dialect, arrival.topic if arrival.payload[:1] == b"$" else None)
-        if decoder := self._streams.get(key):
+        dialect = arrival.dialect
+        key = (dialect.name, arrival.topic if arrival.payload[:1] == b"$" else None)
+        decoder = self._streams.get(key)
+        if decoder and (decoder.dialect is dialect or decoder.dialect == dialect):
             return decoder.decode(arrival)
-        decoder = Decoder(arrival.dialect, self._near_s)
+        decoder = Decoder(dialect, self._near_s)
         if key[1] is None:  # A topic earns its own with a sound sentence.
             self._streams[key] = decoder
         records = decoder.decode(arrival)

@@ -1,6 +1,6 @@
 """A record while its decisions come in, and the verdict on it as a whole."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from edge_agent.formats.record import Record
 from edge_agent.formats.result import Cell, Result
@@ -18,22 +18,19 @@ class Pending:
     arrived_s: float
     flags: tuple[Flag, ...]
     is_event: bool
+    undecided: int = 0  # How many of its entries.
     is_corrupt: bool = False  # One of its fields has just turned certainly false.
-    decisions: dict[int, Decision] = field(default_factory=dict)  # By the entry's index.
-
-    @property
-    def is_decided(self) -> bool:
-        return len(self.decisions) == len(self.entries)
 
     def commit(self, companions: Companions, held_s: float = 0.0) -> Result:
         placed, flags, cells = self.placed, self.flags, []
-        for at, (each, holder, keys, _) in enumerate(self.entries):
-            decision = self.decisions[at]
+        for entry in self.entries:
+            decision = entry.decision
+            assert decision
             if self.is_corrupt and decision.strength is Strength.DOUBTFUL:
                 decision = _rejected(decision)
             if decision.flags:
                 flags = tuple(dict.fromkeys(flags + decision.flags))
-            cells.append(Cell(each.spec, holder, keys, decision))
+            cells.append(Cell(entry.field.spec, entry.holder, entry.keys, decision))
         cells = companions.review(cells)
         time_s, by_arrival = placed.published_s, placed.by_arrival
         return Result(self.record, time_s, tuple(cells), flags, by_arrival, self.is_event, held_s)

@@ -80,9 +80,10 @@ class Pipeline:
     def push(self, record: Record) -> list[Result]:
         """The same for a record that is already decoded."""
         self.counters.received += 1
-        key, clock = (record.topic, record.device), record.arrival.clock
-        if record.arrival.topic:
-            self._opener.announcements.hear(record.topic, record.arrival.payload)
+        arrival = record.arrival
+        key, clock = (record.topic, record.device), arrival.clock
+        if arrival.topic:
+            self._opener.announcements.hear(arrival.topic, arrival.payload)
         if record.form == "opaque":  # Such as "offline", which must not overtake a reading.
             passed = Result(record, clock.wall_s if clock else 0.0, event=True)
             return [*self.settle(key), passed]
@@ -90,21 +91,14 @@ class Pipeline:
         if device is None:
             name = " ".join(key).strip()
             device = self._devices[key] = Device(name, self._opener, self._max_hold_s)
-            self._channels += 1
         self._devices.move_to_end(key)
-        names, weight, held_bytes = (
-            device.names,
-            len(device.fields.channels) or 1,
-            device.held_bytes,
-        )
+        held_bytes = device.held_bytes
         out = device.push(record, events_wait=self.sees_whole_file)
         if device.held or held_bytes:
             out += self._watch(device, held_bytes, timed=bool(clock) and not self.sees_whole_file)
         self._count(out)
-        grown = (len(device.fields.channels) or 1) - weight
-        if grown or device.names != names or not names:
-            self._names += device.names - names
-            self._channels += grown
+        if (size := device.size) != device.booked:
+            self._book(device, size)
             out += self._make_room(key)
         return out
 
@@ -213,9 +207,14 @@ class Pipeline:
         self.deadline_s = min(self.deadline_s, deadline_s)
         return out
 
+    def _book(self, device: Device, size: tuple[int, int]) -> None:
+        self._channels += size[0] - device.booked[0]
+        self._names += size[1] - device.booked[1]
+        device.booked = size
+
     def _make_room(self, key: DeviceKey) -> list[Result]:
         # A sender that keeps inventing names makes room at its own cost, not its neighbours'.
-        out = self._evict(key) if self._devices[key].names > 2 * FIELDS else []
+        out = self._evict(key) if self._devices[key].size[1] > 2 * FIELDS else []
         most_names = max(2 * FIELDS, NAMES_PER_CHANNEL * self._max_channels)
         while self._channels > self._max_channels or self._names > most_names:
             out += self._evict(next(iter(self._devices)))
@@ -223,9 +222,7 @@ class Pipeline:
 
     def _close(self, key: DeviceKey) -> list[Result]:
         out = self.settle(key)
-        device = self._devices.pop(key)
-        self._channels -= len(device.fields.channels) or 1
-        self._names -= device.names
+        self._book(self._devices.pop(key), (0, 0))
         return out
 
     def _evict(self, key: DeviceKey) -> list[Result]:

@@ -6,7 +6,7 @@ the steady clock otherwise, so neither a wall-clock step nor a device's reset lo
 
 import logging
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from edge_agent.formats.fixes import CLOCK_BEHIND_S
 from edge_agent.formats.record import Instant
@@ -20,7 +20,8 @@ AGREEMENT_S = 60
 LATE_RUN = 8
 
 
-class Placed(NamedTuple):
+@dataclass(slots=True)
+class Placed:
     repair_s: float
     published_s: float
     by_arrival: bool = False
