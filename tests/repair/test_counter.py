@@ -175,3 +175,35 @@ def test_the_sum_of_the_rises_is_what_was_really_used(seed):
 
     assert all(a <= b for a, b in pairwise(totals))
     assert totals[-1] == total
+
+
+@pytest.mark.parametrize(
+    ("change", "reason", "flags"),
+    [
+        (0.3, None, ()),
+        (0.6, None, ("unconfirmed",)),
+        (15, None, ("unconfirmed",)),
+        (30, "speed", ("unconfirmed",)),
+        (-8, "decrease", ()),
+        (-15, "decrease", ("unconfirmed",)),
+    ],
+)
+def test_a_change_is_usual_plausible_a_leap_a_setback_or_a_fall_by_its_size(change, reason, flags):
+    last = clean([*meter(1500), 1503.9 + change], kind="counter", max_delay=0)[-1]
+
+    assert (last.reason, last.flags) == (reason, flags)
+
+
+@pytest.mark.parametrize(("rise", "repaired"), [(12, False), (20, True)])
+def test_an_idle_meters_first_rise_may_be_a_hundredth_of_its_total(rise, repaired):
+    values = [1500.01] * 9 + [1500.01 + rise]
+
+    assert bool(changes(values, kind="counter", max_delay=0)) == repaired
+
+
+@pytest.mark.parametrize(("late_h", "repaired"), [(1, False), (2, True)])
+def test_midnight_may_move_by_an_hour_as_summer_time_ends(late_h, repaired):
+    first, second = ([round(0.01 * i, 2) for i in range(n)] for n in (288, 289 + 12 * late_h))
+    values = [*first, *second, 0.0]
+
+    assert clean(values, 300, kind="counter", max_delay=0)[-1].modified == repaired

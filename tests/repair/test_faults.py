@@ -329,3 +329,10 @@ def test_a_sensor_is_stuck_after_ten_readings_and_a_quarter_of_an_hour(every, fi
 
 def test_a_frozen_sensor_is_withheld_only_after_three_hours():
     assert modified(live([*wave(600), *[20.55] * 200], every=60))[0] == 780
+
+
+@pytest.mark.parametrize(("standstill", "withheld"), [(6, True), (12, False)])
+def test_only_a_sensor_that_seldom_stands_still_is_withheld_for_it(standstill, withheld):
+    values = [*wave(20), *[20.5] * standstill, *wave(600), *[20.55] * 150]
+
+    assert live(values, every=900)[-1].modified == withheld
