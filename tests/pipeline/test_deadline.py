@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 
 import pytest
 from flow import NOON, Flow, bodies, repairs, rule
@@ -121,3 +122,30 @@ def test_a_cached_replay_is_marked_as_old_but_a_backlog_is_not():
     messages = live().send(*({"temp": 20, "last_seen": each} for each in seen), topic="a")
 
     assert ["stale" in each["qc"].get("flags", ()) for each in messages] == [1, 0, 0, 1, 0]
+
+
+def rough_messages(rng, count):
+    levels = {"temperature": 20, "conductivity": 400, "power": 60, "energy": 1500, "heading": 90}
+    for n in range(count):
+        body = {"n": str(n)}
+        for name, level in levels.items():
+            levels[name] += rng.choices((0, rng.random(), rng.gauss(0, 30)), (30, 68, 2))[0]
+            wrong = rng.choice((0, 85, -127, 65535, 1e99, -1e-300, math.nan, rng.uniform(-99, 999)))
+            if rng.random() < 0.9:
+                body[name] = wrong if rng.random() < 0.1 else round(level, 1)
+        yield body
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_whatever_comes_each_message_leaves_once_in_order_and_on_time(seed):
+    rng, flow, messages = random.Random(seed), live(), []
+    period_s = (0.1, 5, 25, 600)[seed % 4]
+    for body in rough_messages(rng, 400):
+        messages += flow.send(
+            body, every=period_s * rng.choices((1, 0, 2.5, 300), (90, 4, 5, 1))[0]
+        )
+    messages += flow.wait(30)
+
+    assert [each["n"] for each in messages] == [str(n) for n in range(400)]
+    assert max(held(messages)) <= 30
+    assert len(list(flow.pipeline.learned())) == len(list(flow.pipeline.fields()))

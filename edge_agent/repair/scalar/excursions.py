@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from edge_agent.repair.cadence import GAP_PERIODS, silence_s
-from edge_agent.repair.circle import unwound, wound
-from edge_agent.repair.constraints import Constraints, Interval, Point
+from edge_agent.repair.circle import unwound
+from edge_agent.repair.constraints import Point
 from edge_agent.repair.decision import Strength
 from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
@@ -21,9 +21,9 @@ from edge_agent.repair.scalar import params
 from edge_agent.repair.scalar.likelihood import Errors, SpeedChanges
 from edge_agent.repair.scalar.model import FilterState, Moves, SignalModel
 from edge_agent.repair.scalar.pulses import Pulses
-from edge_agent.repair.scalar.quantisation import LATTICE_VALUES, snap
+from edge_agent.repair.scalar.quantisation import LATTICE_VALUES, between
 from edge_agent.repair.scalar.sequential import KEEP, SequentialTest, Verdict
-from edge_agent.repair.scalar.vote import breach_of
+from edge_agent.repair.scalar.vote import breach_of, per_step
 from edge_agent.repair.settings import Settings
 
 MOST_STEPS = 1e6  # A longer gap tells no less.
@@ -183,7 +183,7 @@ class Excursions(Method[float]):
         return abs(held[0].value - state.value) < params.MILD * self._model.scale(state)
 
     def _open_test(self, state: FilterState, suspect: Point) -> SequentialTest:
-        stated = self._stated_per_step()
+        stated = per_step(self._stated, self._period_s)
         return SequentialTest(state, suspect, stated, self._model, self._changes, self._errors)
 
     def _carry_out(self, verdict: Verdict) -> None:
@@ -211,9 +211,19 @@ class Excursions(Method[float]):
             return False
         if self._held[0].time_s - state.step > GAP_PERIODS:  # Where it came from is unknown.
             return True
-        held = zip(self._samples, self._held[: verdict.run + 1])
-        points = [Point(self._kept_s, state.value), *(Point(s.time_s, p.value) for s, p in held)]
-        return self._pulses.may_be_real(points, verdict.gain is not None, self._errors.rate)
+        return self._is_pulse(Point(self._kept_s, state.value), self._samples, self._held, verdict)
+
+    def _is_pulse(
+        self,
+        start: Point,
+        samples: Sequence[Sample[float]],
+        held: Sequence[Point],
+        verdict: Verdict,
+    ) -> bool:
+        points = [Point(s.time_s, p.value) for s, p in zip(samples, held[: verdict.run + 1])]
+        return self._pulses.may_be_real(
+            [start, *points], verdict.gain is not None, self._errors.rate
+        )
 
     def _repair_run(self, state: FilterState, verdict: Verdict) -> None:
         first = self._model.update(state, *self._held[0])
@@ -231,28 +241,11 @@ class Excursions(Method[float]):
                 sample.decided = True
 
     def _between(self, start: float, end: float, share: float) -> float:
-        """The likeliest value, not the edge of what the limits allow, which would leave a stump."""
-        if start == end:
-            return end
-        estimate = start + share * (self.unwind(end, start) - start)
-        neighbours = [*self._levels, end]
-        if not self.is_circular:
-            return snap(estimate, neighbours, self._settings.resolution)
-        snapped = snap(wound(estimate, neighbours), neighbours, self._settings.resolution)
-        return wound(snapped, neighbours)
-
-    def _stated_per_step(self) -> Constraints | None:
-        """The guard enforces stated limits exactly. Here they only point out suspects."""
-        stated, period_s = self._stated, self._period_s
-        if not (stated and period_s):
-            return None
-        return Constraints(
-            Interval(*[limit * period_s for limit in stated.speed]),
-            Interval(*[limit * period_s * period_s for limit in stated.acceleration]),
-        )
+        levels, resolution = self._levels, self._settings.resolution
+        return between(start, end, share, levels, resolution, is_circular=self.is_circular)
 
     def _breaks_stated(self, state: FilterState, point: Point) -> bool:
-        limits = self._stated_per_step()
+        limits = per_step(self._stated, self._period_s)
         return bool(limits and breach_of(limits, state, point))
 
     def repair_late(
@@ -266,13 +259,11 @@ class Excursions(Method[float]):
             return
         state = FilterState(0.0, start.value, 0.0, self._state.volatility)
         verdict = self._open_test(state, held[0]).verdict(held, final=True)
-        if verdict and verdict.run:
-            run = zip((sample, *after), held[: verdict.run + 1])
-            points = [Point(start.time_s, start.value), *(Point(s.time_s, p.value) for s, p in run)]
-            if not self._pulses.may_be_real(points, verdict.gain is not None, self._errors.rate):
-                end = after[verdict.run - 1]
-                share = (sample.time_s - start.time_s) / (end.time_s - start.time_s)
-                sample.repair(self._between(start.value, end.value, share), verdict.reason)
+        origin = Point(start.time_s, start.value)
+        if verdict and verdict.run and not self._is_pulse(origin, (sample, *after), held, verdict):
+            end = after[verdict.run - 1]
+            share = (sample.time_s - start.time_s) / (end.time_s - start.time_s)
+            sample.repair(self._between(start.value, end.value, share), verdict.reason)
 
     def describe(self) -> dict[str, float]:
         if not (self._state and self._period_s):

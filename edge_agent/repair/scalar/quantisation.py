@@ -1,9 +1,10 @@
 """The steps that a sensor's values come in, so that a repair looks like one of its readings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
+from edge_agent.repair.circle import unwound, wound
 from edge_agent.repair.grid import shifted
 
 MOST_DECIMALS = 12
@@ -50,3 +51,22 @@ def snap(estimate: float, readings: Sequence[float], resolution: float | None = 
         step = reduce(math.gcd, [round((each - origin) * per_unit) for each in distinct]) / per_unit
         estimate = origin + step * round((estimate - origin) / step) if step else estimate
     return round(estimate, digits) + 0.0
+
+
+def between(
+    start: float,
+    end: float,
+    share: float,
+    readings: Iterable[float],
+    resolution: float | None,
+    *,
+    is_circular: bool,
+) -> float:
+    """The likeliest value, not the edge of what the limits allow, which would leave a stump."""
+    if start == end:
+        return end
+    neighbours = [*readings, end]
+    if not is_circular:
+        return snap(start + share * (end - start), neighbours, resolution)
+    estimate = wound(start + share * (unwound(end, start) - start), neighbours)
+    return wound(snap(estimate, neighbours, resolution), neighbours)

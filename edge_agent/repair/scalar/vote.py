@@ -25,6 +25,16 @@ class Breach(NamedTuple):
     slack: float  # How far from the past's reach the median may lie, and still agree.
 
 
+def per_step(stated: Constraints | None, period_s: float) -> Constraints | None:
+    """The guard enforces stated limits exactly. Here they only point out suspects."""
+    if not (stated and period_s):
+        return None
+    return Constraints(
+        Interval(*[limit * period_s for limit in stated.speed]),
+        Interval(*[limit * period_s * period_s for limit in stated.acceleration]),
+    )
+
+
 def breach_of_learned(model: SignalModel, state: FilterState, suspect: Point) -> Breach | None:
     speed, acceleration = model.limits(state)
     move = abs(suspect.value - state.value)
