@@ -33,7 +33,7 @@ def test_a_huge_value_that_never_moves_is_believed_in_the_end():
     assert list(changes([0] * 9 + [5_000_000] * 50, kind="switching")) == list(range(9, 40))
 
 
-@pytest.mark.parametrize("code", [65535, -32768, 6553.5, 2**32 - 1500, -9999])
+@pytest.mark.parametrize("code", [65535, -32768, 6553.5, 2**16 - 1500, 2**32 - 1500, -9999])
 def test_one_long_run_of_a_code_does_not_hide_the_next(code):
     values = [60, 61] * 10 + [code] * 200 + [60, code, 61]
 

@@ -1,11 +1,17 @@
 """The values that sensors and loggers send in place of a measurement."""
 
+from edge_agent.repair.constraints import Interval
+
 POWER_ON = (85, 185)  # A DS18B20 wakes at 85 °C, which is 185 °F.
 EVERYDAY = (0, -1, *POWER_ON)  # Codes that are also ordinary values.
 LOGGER_CODES = frozenset((-999, -999.9, -9999, 9999, -7999, 7999, -6999, -99999))
-_LIMITS = tuple(2**bits / 10**places for bits in (15, 16, 31, 32) for places in range(4))
-# A small negative number that is read as unsigned lands just below a limit.
-NEAR = 0.001
+# A small negative number that is read as unsigned lands a little below a limit. But everyday
+# values lie near the smaller limits, so there only the very last step counts.
+_NEAR_LIMITS = [
+    Interval(limit * (0.999 if limit >= 2**16 else 1 - 1 / 2**15), limit)
+    for limit in (2**bits / 10**places for bits in (15, 16, 31, 32) for places in range(4))
+]
+NEGATIVE_WATTS = Interval(2**16 - 6000, 2**16)  # A house that exports, read as 16 unsigned bits.
 
 
 def is_sentinel(value: float) -> bool:
@@ -15,12 +21,4 @@ def is_sentinel(value: float) -> bool:
     [True, True, True, True, True, False, False]
     """
     size = abs(value)
-    for limit in _LIMITS:
-        # Everyday values lie near the smaller limits, so there only the very last steps count.
-        if (
-            -1e-9 * limit
-            <= limit - size
-            <= (NEAR * limit if limit >= 2**16 else 1.01 * limit / 2**15)
-        ):
-            return True
-    return value in LOGGER_CODES
+    return value in LOGGER_CODES or any(near.holds(size) for near in _NEAR_LIMITS)

@@ -68,7 +68,7 @@ PATIENCE_S = HOUR_S  # And this long if it never moves; a day, if it is known to
 INERTIA = (0.3, 1.5)  # A move continues the one before if it is this share of it.
 SHIFT_S = 2 * DAY_S  # A shifted level that lasts this long is the trusted one.
 FALSE_LEVELS = 4
-HUGE = 10  # Times the learned speed limit.
+HUGE = 10  # Times what the sensor usually does: enough to convict a value that is often no code.
 NEARLY_ZERO = 0.02  # Of the level. A dry probe reads a concentration of nearly 0.
 SAME_LEVEL = 0.25  # Values are at one level within this share of the jump that led there.
 

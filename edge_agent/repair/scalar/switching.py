@@ -1,4 +1,4 @@
-"""Power, light and setpoints: any step or pulse may be real, so nothing waits.
+"""Power, light and wind: any step or pulse may be real, so nothing waits.
 
 Only a code, an absurd value and a slipped decimal point in a mains voltage are turned away.
 """
@@ -10,13 +10,13 @@ from edge_agent.repair.decision import Reason, Strength
 from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.scalar import params
-from edge_agent.repair.scalar.codes import is_sentinel
+from edge_agent.repair.scalar.codes import NEGATIVE_WATTS, is_sentinel
 from edge_agent.repair.settings import Settings
 
 
 class Switching(Method[float]):
     def __init__(self, settings: Settings) -> None:
-        self._is_voltage = settings.quantity == "voltage"
+        self._quantity = settings.quantity
         self._peak: float | None = None  # The largest recent value that was believed.
         self._refused: list[float] = []  # The latest values in a row, each unlike the last.
         self._refusals = 0
@@ -37,7 +37,13 @@ class Switching(Method[float]):
             return "invalid"
         if peak is None:
             return None
-        is_mains = self._is_voltage and params.MAINS_V[0] <= peak <= params.MAINS_V[1]
+        if (
+            self._quantity == "power"
+            and NEGATIVE_WATTS.holds(value)
+            and value > params.HUGE * peak > 0
+        ):
+            return "invalid"
+        is_mains = self._quantity == "voltage" and params.MAINS_V[0] <= peak <= params.MAINS_V[1]
         is_tenfold = is_mains and params.TENFOLD[0] < value / peak < params.TENFOLD[1]
         is_absurd = abs(value) > params.ABSURD * max(peak, params.LEAST_SCALE)
         return "unlikely" if is_tenfold or is_absurd else None
