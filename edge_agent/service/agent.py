@@ -184,11 +184,14 @@ class Agent:
         return {"refusal": refusal}
 
     def _feed(self, arrivals: Iterable[Arrival]) -> None:
+        """Each stage takes a whole turn's messages, which keeps its code in the CPU's caches."""
+        results = []
         for arrival in arrivals:
             if self._recorder:
                 self._recorder.write(capture.arrival_lines(arrival, self._ticked_s))
                 self._ticked_s = -math.inf
-            self._emit(self._pipeline.feed(arrival))
+            results += self._pipeline.feed(arrival)
+        self._emit(results)
 
     def _emit(self, results: list[Result]) -> None:
         for result in results:
@@ -198,8 +201,9 @@ class Agent:
         self._send(results)
 
     def _send(self, results: list[Result]) -> None:
-        for result in results:
-            self._output.send(result, self._encoder.encode(result, self._sequence.take()))
+        encoded = [self._encoder.encode(result, self._sequence.take()) for result in results]
+        for result, payloads in zip(results, encoded):
+            self._output.send(result, payloads)
 
     def _status_now(self) -> Body:
         problems = {**self._inputs.problems, **self._output.problems}
