@@ -182,12 +182,14 @@ class Channel(Generic[V]):
         )
 
     def _drain(self) -> list[Decision]:
-        out, queue = [], self._queue
-        while queue and (queue[0][0].decided or queue[0][1]):
-            sample, twin = queue.pop(0)
+        out = []
+        for sample, twin in self._queue:
+            if not (sample.decided or twin):
+                break
             if twin:
                 _share_fate(sample, twin)
             out.append(sample.decision() if twin and sample.withheld else self._publish(sample))
+        del self._queue[: len(out)]  # At once, since a whole recording may be queued.
         return out
 
     def _publish(self, sample: Sample[V]) -> Decision:
