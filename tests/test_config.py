@@ -97,6 +97,16 @@ def test_a_config_is_read_however_an_editor_saved_it(read, encoding, line_end):
     assert read(text.encode(encoding)).inputs[0].name == "küche"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "cp1252"])
+def test_a_config_full_of_symbols_is_not_taken_for_noise(read, encoding):
+    pattern = r"(?P<t>\d+)°[^,]*$"
+    text = f"{INPUT}name = 'ÄÖÜ'\npattern = '{pattern}'\n"
+
+    dialect = read(text.encode(encoding)).inputs[0].dialect
+
+    assert (dialect.name, dialect.pattern) == ("ÄÖÜ", pattern)
+
+
 def test_a_flag_wins_over_the_file_and_takes_no_login_to_another_broker(read):
     config = read(BROKER + 'username = "pi"', {"output": {"to": "mqtt://other/x"}})
 

@@ -74,9 +74,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise Failure(f"{path}: cannot read the config: {error.strerror}", BAD_CONFIG) from None
     if len(data) > FILE_BYTES:
         raise Failure(f"{path}: too large to be a config", BAD_CONFIG)
-    text = data.decode("utf-8-sig", "replace")
-    if "\ufffd" in text or "\0" in text:  # Only a file that is not UTF-8 is worth the memory.
-        text = data.decode(file_encoding(data), "replace")
+    text = data.decode(file_encoding(data), "replace")
     text = re.sub(r"\r+\n?", "\n", text).replace("\xa0", " ").rstrip("\x1a")
     try:
         return tomllib.loads(text)

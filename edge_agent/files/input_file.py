@@ -39,7 +39,7 @@ class InputFile:
         self.head = head = os.pread(self._fd, CHUNK_BYTES, 0)
         while self._size > len(head) and not head[-1:].isascii():  # End on a whole character.
             head = head[:-4]
-        self.encoding = "utf_8_sig" if head.startswith(codecs.BOM_UTF8) else file_encoding(head)
+        self.encoding = file_encoding(head)
         is_wide = self.encoding.startswith(("utf_16", "utf_32"))
         # Bytes that are wrong for the encoding must still be written back as they came.
         self.errors = "replace" if is_wide else "surrogateescape"

@@ -37,6 +37,15 @@ def test_the_output_is_saved_as_the_input_was(clean, encoding):
     assert data == "\r\n".join([*expected, ""]).encode(encoding)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
+def test_a_table_full_of_symbols_is_not_taken_for_noise(clean, encoding):
+    lines = steady({10: "-127"}, row="{n},{v} °C,½ µg/m³,ÄÖÜ", header="time,temp,note,ÄÖÜ")
+
+    data = clean("\n".join(lines).encode(encoding)).data
+
+    assert data.decode(encoding).splitlines()[11] == "10,20.50 °C,½ µg/m³,ÄÖÜ,1,-127 °C"
+
+
 def test_a_newest_first_file_is_repaired_forwards_and_keeps_its_order(clean):
     header, *rows = [
         "time,temp",
