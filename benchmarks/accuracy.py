@@ -23,7 +23,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from edge_agent import Cleaner
-from edge_agent.repair.scalar.model import SignalModel
+from edge_agent.repair.scalar.signal_model import SignalModel
 
 FAULTS = ("spikes", "small errors", "bursts")
 SEEDS = range(3)

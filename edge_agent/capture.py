@@ -18,16 +18,16 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from edge_agent.config import Config
-from edge_agent.config.fields import read_rule
-from edge_agent.config.inputs import DIALECT_CHECKS
+from edge_agent.config.field_tables import read_rule
+from edge_agent.config.input_tables import DIALECT_CHECKS
 from edge_agent.config.values import duration
 from edge_agent.errors import BAD_DATA, Failure
 from edge_agent.formats.record import Arrival, Dialect, Instant, Unreadable
 from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters, Pipeline, Rule
-from edge_agent.repair.validation import check_table, is_number
 from edge_agent.schema.identity import MOST_NAMES
 from edge_agent.schema.spec import FieldKey, field_key
+from edge_agent.validation import check_table, is_number
 
 VERSION = 1
 MARK = b'{"edge_agent_capture":'

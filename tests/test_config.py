@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 from rig import edge_agent
 
-from edge_agent.config import fields, inputs, load, load_config, output
+from edge_agent.config import load, load_config
+from edge_agent.config.field_tables import SELECTOR_CHECKS
+from edge_agent.config.input_tables import INPUT_CHECKS
+from edge_agent.config.output_table import OUTPUT_CHECKS
 from edge_agent.errors import Failure
 from edge_agent.repair import settings
 
@@ -127,7 +130,7 @@ def test_the_example_loads_as_it_is_and_with_every_block_taken_up(read, tmp_path
 
 def test_every_key_is_in_the_manual():
     manual = (CHECKOUT / "docs" / "configuration.md").read_text()
-    tables = (inputs.INPUT_CHECKS, output.OUTPUT_CHECKS, fields.SELECTOR_CHECKS)
+    tables = (INPUT_CHECKS, OUTPUT_CHECKS, SELECTOR_CHECKS)
     keys = set().union(load.CHECKS, settings.CHECKS, *tables) - {"password"}
 
     assert {key for key in keys if not re.search(rf"`\[*{key}\]*`", manual)} == set()

@@ -13,7 +13,8 @@ PACKAGE = Path(edge_agent.__file__).parent
 
 # Each part may import only those on earlier lines.
 LAYERS = [
-    {"errors", "logs", "repair"},
+    {"errors", "logs", "validation"},
+    {"repair"},
     {"schema"},
     {"batch", "formats"},
     {"methods", "transports"},
@@ -26,7 +27,7 @@ LAYERS = [
     {"cli"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
-PURE = ("repair", "schema", "batch", "formats", "pipeline", "methods", "cleaner")
+PURE = ("validation", "repair", "schema", "batch", "formats", "pipeline", "methods", "cleaner")
 OUTSIDE_WORLD = {"time", "socket", "threading", "select", "subprocess", "sqlite3", "pathlib", "io"}
 
 

@@ -1,7 +1,7 @@
 """DP, its dual DPC, and their adaptive forms (Wang et al. 2023, sections 4.1 and 5.3).
 
-Both minimise *surprise*: how far a speed change's log probability lies under the likeliest bin's.
-DP tabulates the least surprise for each cost, and DPC the least cost for each surprise.
+Both minimise *surprisal*: how far a speed change's log probability lies under the likeliest bin's.
+DP tabulates the least surprisal for each cost, and DPC the least cost for each surprisal.
 """
 
 import math
@@ -40,26 +40,26 @@ def dp(problem: Problem, budget: Budget, progress: Progress) -> Solution:
 def dpc(
     problem: Problem, budget: Budget, progress: Progress, most_levels: float = math.inf
 ) -> Solution:
-    """The same, with each surprise rounded to a multiple of ε times the least possible -log P.
+    """The same, with each surprisal rounded to a multiple of ε times the least possible -log P.
 
     Rounding misjudges the gap between two repairs by at most one such level a term, and no term's
     -log P is less than 1 / ε levels: hence the bound. `most_levels` trades the bound for time.
     """
     log_ps, points = problem.log_probabilities, problem.points
-    surprises = log_ps.max() - log_ps
+    surprisals = log_ps.max() - log_ps
     changes = map(speed_change, points, points[1:], points[2:])
     raw_bins = [problem.distribution.index(change) for change in changes]
-    level = max(-EPSILON * log_ps.max(), surprises[raw_bins].sum() / most_levels, 1 / UNREACHED)
-    levels = np.rint(surprises / level).astype(np.int64)
+    level = max(-EPSILON * log_ps.max(), surprisals[raw_bins].sum() / most_levels, 1 / UNREACHED)
+    levels = np.rint(surprisals / level).astype(np.int64)
 
-    # Leaving all but its last two points alone would beat any start that is more surprising.
+    # Leaving all but its last two points alone would beat any start with more surprisal.
     raw = np.cumsum([0, 0, *levels[raw_bins]])
     ceilings = np.minimum(raw + 2 * levels.max(), raw[-1]).tolist()
     _require_memory(problem, ceilings, int(levels.max()), "error_range")
 
     # What rounding took off goes in the loss's low digits, to choose between repairs of one cost.
     one_step = UNREACHED // (sum(problem.reaches) + 1)
-    rests = ((surprises / level - levels + 0.5) * (one_step // len(points))).astype(np.int32)
+    rests = ((surprisals / level - levels + 0.5) * (one_step // len(points))).astype(np.int32)
 
     def terms(index: int) -> tuple[Ints, Ints]:
         bins = problem.bins(index)
@@ -68,11 +68,11 @@ def dpc(
     trellis = Trellis(terms, ceilings, progress)
     least_cost = np.minimum.accumulate(trellis.least_loss // one_step)
     most = min(budget.most, sum(problem.reaches))
-    least_surprise = np.searchsorted(-least_cost, -np.arange(most + 1))
+    least_surprisal = np.searchsorted(-least_cost, -np.arange(most + 1))
     chosen = budget.most
     if budget.adaptive:
-        chosen = proper_budget(-least_surprise.astype(float), max(problem.reaches)) or most
-    return Solution(_moves(problem, trellis.path(int(least_surprise[min(chosen, most)]))), chosen)
+        chosen = proper_budget(-least_surprisal.astype(float), max(problem.reaches)) or most
+    return Solution(_moves(problem, trellis.path(int(least_surprisal[min(chosen, most)]))), chosen)
 
 
 def _search_budgets(problem: Problem, most: int, progress: Progress) -> tuple[Trellis, int]:
@@ -91,11 +91,11 @@ def _search_budgets(problem: Problem, most: int, progress: Progress) -> tuple[Tr
 
 
 def _by_cost(problem: Problem, most: int, progress: Progress) -> Trellis:
-    """Surprise is counted in the finest unit that cannot overflow, so that ties are exact."""
+    """Surprisal is counted in the finest unit that cannot overflow, so that ties are exact."""
     ceilings = _cost_ceilings(problem, most)
-    surprises = problem.log_probabilities.max() - problem.log_probabilities
-    unit = max(surprises.max(), 1.0) * len(problem.points) / UNREACHED
-    units = (surprises / unit).astype(np.int32)
+    surprisals = problem.log_probabilities.max() - problem.log_probabilities
+    unit = max(surprisals.max(), 1.0) * len(problem.points) / UNREACHED
+    units = (surprisals / unit).astype(np.int32)
 
     def terms(index: int) -> tuple[Ints, Ints]:
         bins = problem.bins(index)

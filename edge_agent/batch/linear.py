@@ -15,7 +15,7 @@ from edge_agent.batch import memory
 from edge_agent.batch.problem import Floats
 from edge_agent.repair.constraints import ANYTHING, Constraints, Interval, Point, remember
 from edge_agent.repair.method import Progress
-from edge_agent.repair.validation import SettingsError
+from edge_agent.validation import SettingsError
 
 PIECE = 1000  # Points. Shorter pieces are no quicker to solve, and meet badly more often.
 POINT_BYTES = 6000  # Measured in HiGHS with both limits.

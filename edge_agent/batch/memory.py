@@ -2,7 +2,7 @@
 
 import os
 
-from edge_agent.repair.validation import SettingsError
+from edge_agent.validation import SettingsError
 
 GIB = 2**30
 UNKNOWN_MEMORY = 4 * GIB  # Assumed where the system does not say how much it has.

@@ -4,7 +4,7 @@ A path picks one candidate at each point. Each three picks in a row add a whole-
 a whole-number *loss*, and the program finds the least total loss for every total weight. Its table
 after a point is indexed by the last two picks and the weight so far.
 
-Only every √n-th table is kept. Tracing a path recomputes the others a stretch at a time, over just
+Only every √n-th table is kept. Tracing a path recomputes the others a block at a time, over just
 the weights that the path can have had there.
 """
 
@@ -21,7 +21,7 @@ UNREACHED = 2**30  # Any path's loss must be less, so that the two add up within
 CELL_BYTES = 4
 WORKING_TABLES = 6  # Copies alive during one step, beside those that are kept.
 TERM_BYTES = 48  # For each combination of three candidates, while its term is worked out.
-KEPT_TERM_BYTES = 16  # The same while it is kept for tracing, which holds two stretches at most.
+KEPT_TERM_BYTES = 16  # The same while it is kept for tracing, which holds two blocks at most.
 
 Terms = Callable[[int], tuple[Ints, Ints]]
 """The weight and loss that a point adds, indexed by the picks of the two before it and its own.
@@ -34,11 +34,11 @@ class Trellis:
     def __init__(self, terms: Terms, ceilings: Sequence[int], progress: Progress) -> None:
         self._terms = terms
         self._count = len(ceilings)
-        self._stretch = _stretch(self._count)
+        self._block = _block(self._count)
         self._kept: list[Ints] = []
         table: Ints = np.zeros((1, 1, 1), np.int32)
         for index, ceiling in enumerate(ceilings):
-            if index % self._stretch == 0:
+            if index % self._block == 0:
                 self._kept.append(table)
             table = _advance(table, *terms(index), ceiling + 1)
             progress(index / self._count)
@@ -51,7 +51,7 @@ class Trellis:
         second, third = map(int, np.unravel_index(ends.argmin(), ends.shape))
         picks = []
         for number, kept in reversed(list(enumerate(self._kept))):
-            indices = range(self._count)[number * self._stretch :][: self._stretch]
+            indices = range(self._count)[number * self._block :][: self._block]
             terms = [self._terms(index) for index in indices]
             floor = max(0, weight - sum(int(weights.max()) for weights, _ in terms))
             tables = [_window(kept, floor, weight + 1)]
@@ -70,17 +70,17 @@ class Trellis:
 
 def bytes_needed(candidates: Sequence[int], ceilings: Sequence[int], heaviest: int) -> float:
     """The most memory that a trellis takes, if no point adds more weight than `heaviest`."""
-    counts, stretch = np.array([1, 1, *candidates], float), _stretch(len(candidates))
+    counts, block = np.array([1, 1, *candidates], float), _block(len(candidates))
     pairs, triples = counts[1:-1] * counts[2:], counts[:-2] * counts[1:-1] * counts[2:]
     cells = pairs * (np.array(ceilings) + 1)
-    starts = np.arange(0, len(candidates), stretch)
-    traced = np.add.reduceat(pairs, starts).max() * (min(ceilings[-1], heaviest * stretch) + 1)
-    tables = cells[stretch - 1 :: stretch].sum() + WORKING_TABLES * cells.max() + traced
+    starts = np.arange(0, len(candidates), block)
+    traced = np.add.reduceat(pairs, starts).max() * (min(ceilings[-1], heaviest * block) + 1)
+    tables = cells[block - 1 :: block].sum() + WORKING_TABLES * cells.max() + traced
     terms = KEPT_TERM_BYTES * np.add.reduceat(triples, starts).max() + TERM_BYTES * triples.max()
     return float(CELL_BYTES * tables + terms)
 
 
-def _stretch(count: int) -> int:
+def _block(count: int) -> int:
     return math.isqrt(count) + 1
 
 

@@ -25,7 +25,7 @@ from edge_agent.repair.published.local import as_settings, symmetric, three_sigm
 from edge_agent.repair.published.speed_model import learn_distribution
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
-from edge_agent.repair.validation import SettingsError
+from edge_agent.validation import SettingsError
 
 SAMPLE_BYTES = 1000  # A held sample and UG's bookkeeping for it, rounded up.
 CHECK_EVERY = 65536  # Samples between looks at whether the recording still fits.

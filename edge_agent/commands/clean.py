@@ -2,13 +2,13 @@
 
 import argparse
 
-from edge_agent.commands import recording
+from edge_agent.commands import file_flags
 from edge_agent.files.hints import Unclear
 from edge_agent.files.table.table import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    recording.add_arguments(parser)
+    file_flags.add_arguments(parser)
     parser.add_argument(
         "-o", "--output", metavar="OUT", default="-", help="default: standard output"
     )
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with recording.opened(args, args.output) as (source, out):
+    with file_flags.opened(args, args.output) as (source, out):
         if args.qartod and not isinstance(source, Table):
             raise Unclear("--qartod adds columns to a table, and this is none")
         source.write(out)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_agent.config import DEFAULT_PATH, Config, load_config
-from edge_agent.config.inputs import SERIAL_SCHEMES
+from edge_agent.config.input_tables import SERIAL_SCHEMES
 from edge_agent.config.values import scheme_of
 from edge_agent.errors import USAGE, Failure
 

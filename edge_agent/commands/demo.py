@@ -12,7 +12,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge_agent.demo import devices
+from edge_agent.demo import simulation
 from edge_agent.demo.bench import PATIENCE_S, Bench
 from edge_agent.errors import UNAVAILABLE, Failure
 from edge_agent.formats.record import Body
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
                 "what really happened",
             )
         )
-        moments, stop = list(devices.simulate(time.time())), threading.Event()
+        moments, stop = list(simulation.simulate(time.time())), threading.Event()
         player = threading.Thread(target=_play, args=(moments, list(wires.values()), stop))
         player.start()
         bench.callback(player.join)
@@ -66,11 +66,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _play(moments: list[devices.Moment], wires: Sequence[int], stop: threading.Event) -> None:
+def _play(moments: list[simulation.Moment], wires: Sequence[int], stop: threading.Event) -> None:
     for moment in moments:
         for wire, line in zip(wires, (moment.thermometer, moment.gps)):
             os.write(wire, line)
-        if stop.wait(devices.INTERVAL_S):
+        if stop.wait(simulation.INTERVAL_S):
             return
 
 

@@ -5,7 +5,7 @@ import importlib
 import sys
 from pathlib import Path
 
-from edge_agent.commands import recording
+from edge_agent.commands import file_flags
 from edge_agent.errors import UNAVAILABLE, Failure
 from edge_agent.logs import printable
 
@@ -16,7 +16,7 @@ NO_NUMPY = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    recording.add_arguments(parser)
+    file_flags.add_arguments(parser)
     parser.add_argument(
         "-o", "--output", metavar="OUT.html", help="default: NAME.report.html in this folder"
     )
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
 
     name = "stdin" if args.file == "-" else Path(args.file).stem
     output = args.output or f"{name}.report.html"
-    with recording.opened(args, output) as (source, out):
+    with file_flags.opened(args, output) as (source, out):
         write_report(source, out)
     if output != "-":
         print(f"wrote {printable(output)}", file=sys.stderr)

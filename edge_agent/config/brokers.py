@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from edge_agent.config.values import text, whole_number
-from edge_agent.repair.validation import Check, expected
 from edge_agent.transports.broker import Broker
+from edge_agent.validation import Check, expected
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 SCHEMES = tuple(_PORTS)

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from edge_agent.config import values
-from edge_agent.config.fields import read_rule
-from edge_agent.config.inputs import read_input
+from edge_agent.config.field_tables import read_rule
+from edge_agent.config.input_tables import read_input
 from edge_agent.config.model import Config
-from edge_agent.config.output import read_output
+from edge_agent.config.output_table import read_output
 from edge_agent.config.values import Table
 from edge_agent.errors import BAD_CONFIG, Failure, problem_list
 from edge_agent.formats.encodings import file_encoding
 from edge_agent.pipeline import Rules
-from edge_agent.repair.validation import Check, boolean, check_table, expected, positive
 from edge_agent.transports.endpoints import Input
+from edge_agent.validation import Check, boolean, check_table, expected, positive
 
 if sys.version_info >= (3, 11):
     import tomllib

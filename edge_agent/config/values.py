@@ -8,7 +8,7 @@ from typing import Any
 
 from edge_agent.formats.caps import TOPIC_CHARS
 from edge_agent.formats.zones import parse_zone
-from edge_agent.repair.validation import Check, expected, is_number
+from edge_agent.validation import Check, expected, is_number
 
 Table = Mapping[str, Any]
 

@@ -10,8 +10,8 @@ from edge_agent.files.input_file import InputFile
 from edge_agent.files.tally import Tally
 from edge_agent.formats.result import Result
 from edge_agent.pipeline import Pipeline, Rules
-from edge_agent.repair.validation import suggestion
 from edge_agent.schema.rules import name_matches
+from edge_agent.validation import suggestion
 
 
 class Recording(ABC):

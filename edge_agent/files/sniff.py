@@ -9,8 +9,8 @@ from edge_agent.files.envelopes import Envelopes, mostly
 from edge_agent.files.gpx import Gpx
 from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.input_file import FIRST_LINES, InputFile
-from edge_agent.files.logs import Capture, Log
 from edge_agent.files.recording import Recording
+from edge_agent.files.streams import Capture, Log
 from edge_agent.files.table.layout import find_layout
 from edge_agent.files.table.table import Table
 from edge_agent.formats.registry import format_of

@@ -22,8 +22,8 @@ from edge_agent.formats.dates import (
 from edge_agent.formats.numbers import NumberStyle, proven_mark
 from edge_agent.formats.timestamps import EARLIEST_S, TIME_KEYS, from_count, from_iso
 from edge_agent.formats.zones import stated_zone
-from edge_agent.repair.validation import suggestion
 from edge_agent.schema.identity import plain_name
+from edge_agent.validation import suggestion
 
 SERIAL_START = datetime(1899, 12, 30)  # Spreadsheets count days from here.
 SERIAL_DAYS = (36_526, 73_051)  # The years 2000 to 2099.

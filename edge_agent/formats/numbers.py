@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from edge_agent.formats.text import parse_number
-from edge_agent.formats.units import UNIT
+from edge_agent.formats.unit_labels import UNIT
 
 MINUS = "−"
 # A column is padded to the decimals that nine cells in ten have, whatever a few glitches have.

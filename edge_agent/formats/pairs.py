@@ -6,7 +6,7 @@ from edge_agent.formats.caps import FIELDS, LINE_BYTES
 from edge_agent.formats.reader import Reader, make_record
 from edge_agent.formats.record import Arrival, Body, Dialect, Record, Unreadable
 from edge_agent.formats.text import NAME, NUMBER, parse_reading
-from edge_agent.formats.units import ANY_UNIT, UNIT, FirstUnits, name_with_unit
+from edge_agent.formats.unit_labels import ANY_UNIT, UNIT, FirstUnits, name_with_unit
 
 _END = r"(?:[\s,;|&]+|$)"
 _PAIR = re.compile(

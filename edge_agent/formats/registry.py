@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from edge_agent.formats.bus import NmeaReader
 from edge_agent.formats.caps import LINE_BYTES
+from edge_agent.formats.csv_lines import CsvReader
 from edge_agent.formats.encodings import line_text
 from edge_agent.formats.gpsd import GpsdReader
 from edge_agent.formats.influx import InfluxReader, is_metric
@@ -15,7 +16,6 @@ from edge_agent.formats.pairs import PairsReader
 from edge_agent.formats.pattern import PatternReader
 from edge_agent.formats.reader import Reader
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
-from edge_agent.formats.rows import CsvReader
 from edge_agent.formats.text import NumberReader
 from edge_agent.formats.vedirect import VeDirectReader
 from edge_agent.schema.catalogue import meaning_of

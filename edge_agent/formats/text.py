@@ -5,7 +5,7 @@ import re
 
 from edge_agent.formats.reader import Reader
 from edge_agent.formats.record import Arrival, Dialect, Form, Record
-from edge_agent.formats.units import ANY_UNIT, UNIT, FirstUnits
+from edge_agent.formats.unit_labels import ANY_UNIT, UNIT, FirstUnits
 
 NAME = r"[^\W\d][\w.()\[\]%°/ -]{0,63}"
 _FINITE = r"[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:e[-+]?\d{1,4})?"

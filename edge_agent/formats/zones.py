@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import timedelta, timezone, tzinfo
 
-from edge_agent.repair.validation import suggestion
+from edge_agent.validation import suggestion
 
 ZONE = re.compile(
     r"(?P<name>\b(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)"

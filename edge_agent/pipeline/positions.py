@@ -6,7 +6,7 @@ from edge_agent.formats.record import Body
 from edge_agent.formats.text import as_number
 from edge_agent.repair.position.receiver import Receiver
 from edge_agent.repair.sample import Position, Sample
-from edge_agent.repair.validation import is_number
+from edge_agent.validation import is_number
 
 SPEED_KEYS = ("speed", "vel", "velocity", "spd", "sog", "speed_kmh", "speed_knots")
 SATELLITE_KEYS = ("satellites", "sats", "sat", "sats_in_use", "numSV")

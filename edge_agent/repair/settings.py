@@ -8,7 +8,7 @@ from typing import Any
 
 from edge_agent.repair.constraints import ANYTHING, Constraints, Interval
 from edge_agent.repair.physics import Physics
-from edge_agent.repair.validation import (
+from edge_agent.validation import (
     Check,
     SettingsError,
     boolean,

@@ -1,6 +1,6 @@
 """Each field's readings and verdicts, kept for the page in bounded memory.
 
-Invariant: however far a trace is thinned, every stretch of it keeps its highest and lowest value,
+Invariant: however far a trace is thinned, every block of it keeps its highest and lowest value,
 raw and cleaned, its largest repair, its longest wait and outage, and a suspect if it has one.
 """
 
@@ -25,7 +25,7 @@ Indices = NDArray[np.intp]
 
 MOST_POINTS = 1_200_000  # In the whole page: a field of a million readings is kept whole.
 THINNED_SHARE = 0.75  # Of that, after thinning, so that it is seldom needed.
-LEAST_STRETCH = 8  # Readings. A shorter stretch would be nearly all extremes.
+LEAST_BLOCK = 8  # Readings. A shorter block would be nearly all extremes.
 LEAST_WAIT_S = 1.0  # As for `qc.held`.
 
 # A point's columns. NaN stands where there is nothing to say.
@@ -55,7 +55,7 @@ class Trace:
         self._blank = (math.nan,) * (2 if self.is_position else 1)
         self._width = VALUES + 2 * len(self._blank)
         self._flat = array("d")
-        self._stretch = LEAST_STRETCH
+        self._block = LEAST_BLOCK
         self._published: Any = None
         self._cadence, self._latest_s = Cadence(), -math.inf
         self._run, self._nth = "", 0
@@ -129,18 +129,18 @@ class Trace:
         return abs(math.remainder(apart, 360) if self.spec.kind == "angle" else apart)
 
     def thin(self, most: int) -> None:
-        """Keep at most `most` points, or else one stretch's. Runs stay whole if there is room."""
+        """Keep at most `most` points, or else one block's. Runs stay whole if there is room."""
         points, in_runs = self.points, self.having(NTH)
         keep = self._extremes(points)
         keep[in_runs] |= len(in_runs) <= most // 2
         self._flat = array("d", points[keep].tobytes())
-        if len(self) > most and self._stretch < self.readings:
-            self._stretch *= 2
+        if len(self) > most and self._block < self.readings:
+            self._block *= 2
             self.thin(most)
 
     def _extremes(self, points: Floats) -> NDArray[np.bool_]:
-        stretches = points[:, ORDINAL] // self._stretch
-        starts = np.flatnonzero(np.diff(stretches, prepend=-1))
+        blocks = points[:, ORDINAL] // self._block
+        starts = np.flatnonzero(np.diff(blocks, prepend=-1))
         lengths = np.diff(starts, append=len(points))
         keep = np.zeros(len(points), dtype=np.bool_)
         keep[[0, -1]] = True
@@ -148,7 +148,7 @@ class Trace:
         for pick, columns in (np.fmax, [suspects, *points.T[NTH:]]), (np.fmin, points.T[VALUES:]):
             for column in columns:
                 ties = np.flatnonzero(column == np.repeat(pick.reduceat(column, starts), lengths))
-                keep[ties[np.diff(stretches[ties], prepend=-1) > 0]] = True
+                keep[ties[np.diff(blocks[ties], prepend=-1) > 0]] = True
         return keep
 
 

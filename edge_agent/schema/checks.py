@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from edge_agent.repair.constraints import ANYTHING
 from edge_agent.repair.scalar.codes import EVERYDAY, is_sentinel
-from edge_agent.repair.validation import is_number
 from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.spec import FieldSpec, is_declared_total
+from edge_agent.validation import is_number
 
 # This many different impossible values that are no error codes, with no possible one between
 # them, mean another unit: hundredths of a degree, say, or a raw ADC count.

@@ -63,7 +63,7 @@ class Announcements:
         if not payload:
             self._withdraw(topic)
         try:
-            config = _spelled_out(json.loads(payload))
+            config = _expanded(json.loads(payload))
         except (ValueError, RecursionError):
             return
         for component, each in _components(match[1], config):
@@ -104,7 +104,7 @@ def _fits(topic_filter: str, topic: str) -> bool:
     return len(wanted) == len(levels) and all(w in ("+", at) for w, at in zip(wanted, levels))
 
 
-def _spelled_out(config: object) -> dict[str, Any]:
+def _expanded(config: object) -> dict[str, Any]:
     if not isinstance(config, dict):
         return {}
     return {_ABBREVIATIONS.get(key) or key: value for key, value in config.items()}
@@ -115,7 +115,7 @@ def _components(component: str, config: dict[str, Any]) -> Iterator[tuple[str, d
     if component != "device":
         yield component, config
     elif isinstance(components := config.get("components"), dict):
-        for each in map(_spelled_out, components.values()):
+        for each in map(_expanded, components.values()):
             yield _text(each.get("platform")), config | each
 
 
@@ -138,7 +138,7 @@ def _read(config_topic: str, component: str, config: dict[str, Any]) -> tuple[Ke
     if not is_as_sent:
         return None  # The announcement describes the template's result, not the field.
     role: Role = "diagnostic" if category == "diagnostic" else "reading"
-    name, device = _text(config.get("name")), _text(_spelled_out(config.get("device")).get("name"))
+    name, device = _text(config.get("name")), _text(_expanded(config.get("device")).get("name"))
     return key, Entity(config_topic, role, device_class, state_class, unit, name, unique_id, device)
 
 

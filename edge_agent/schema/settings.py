@@ -5,12 +5,12 @@ from typing import Any
 
 from edge_agent.repair import settings as written
 from edge_agent.repair.settings import Settings
-from edge_agent.repair.validation import SettingsError, check_table, one_of
 from edge_agent.schema.catalogue import DERIVED, Meaning
 from edge_agent.schema.guess import by_unit
 from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.spec import Entity
 from edge_agent.schema.units import unit_in
+from edge_agent.validation import SettingsError, check_table, one_of
 
 PASS = Settings("pass")
 _TOTAL_CLASSES = ("energy", "water", "gas")  # Home Assistant takes these only as totals.

@@ -17,12 +17,11 @@ from edge_agent.pipeline import Counters, Pipeline
 from edge_agent.pipeline.thinning import Thinner
 from edge_agent.schema.spec import FieldKey
 from edge_agent.service import answers
+from edge_agent.service.client_ids import named_identity
 from edge_agent.service.control import Control
-from edge_agent.service.identity import named_identity
-from edge_agent.service.inputs import Inputs
+from edge_agent.service.inputs import Inputs, inputs_of
 from edge_agent.service.recorder import Recorder
 from edge_agent.service.sequence import Sequence
-from edge_agent.service.sources import inputs_of
 from edge_agent.service.state import StateDirectory, default_directory
 from edge_agent.service.status import BackOffTimer, health_topic, status_line, status_of
 from edge_agent.service.systemd import Notifier

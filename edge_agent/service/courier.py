@@ -62,7 +62,7 @@ class Courier:
 
     @property
     def problem(self) -> str | None:
-        return self.sink.health.problem or self.refusals.problem
+        return self.sink.link.problem or self.refusals.problem
 
     @property
     def deadline_s(self) -> float:
@@ -155,9 +155,9 @@ class Courier:
     def on_lost(self, unanswered: list[Message], suspicion: Refusal | None) -> None:
         self._alone_until_s = 0.0
         if suspicion and self._has_delivered:  # It is no outage, whatever it is.
-            self.sink.health.reset_back_off()
+            self.sink.link.reset_back_off()
         if suspicion and len(unanswered) == 1 and self._is_convicted(unanswered[0]):
-            self.sink.health.reset_back_off()
+            self.sink.link.reset_back_off()
             self._on_refused(unanswered[0], suspicion)
             return
         if suspicion:
@@ -181,7 +181,7 @@ class Courier:
     def close(self, until_s: float) -> None:
         """Send the last notices, or failing that leave the will to say that the agent is gone."""
         self._is_closing, sink = True, self.sink
-        while sink.health.is_up and (now_s := clock.steady()) < until_s:
+        while sink.link.is_up and (now_s := clock.steady()) < until_s:
             self.service(now_s)
             if not (sink.unanswered or self._has_new()):
                 break

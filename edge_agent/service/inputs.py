@@ -1,18 +1,25 @@
-"""The daemon's open inputs, taken together."""
+"""Opens the inputs of a config, and keeps the daemon's open ones together."""
 
 import logging
 from collections.abc import Container, Iterator
+from dataclasses import replace
 from functools import partial
 
 from edge_agent.config import Config
 from edge_agent.formats.record import Arrival
 from edge_agent.pipeline import Counters
-from edge_agent.service.sources import Wanted, inputs_of, message_test, open_source
+from edge_agent.service.client_ids import client_id
+from edge_agent.service.topic_filters import DISCOVERY, Wanted, message_test
 from edge_agent.transports.endpoints import Input
+from edge_agent.transports.mqtt_source import MqttSource
 from edge_agent.transports.poller import Poller
-from edge_agent.transports.source import Source
+from edge_agent.transports.session import Request
+from edge_agent.transports.source import Source, open_stream
 
 log = logging.getLogger(__name__)
+
+# A component, an optional node and an object; or a whole device.
+_DISCOVERY_FILTERS = ("+/+/config", "+/+/+/config")
 
 
 class Inputs:
@@ -30,7 +37,7 @@ class Inputs:
 
     @property
     def problems(self) -> dict[str, str | None]:
-        return {each.name: source.health.problem for each, source in self.sources.items()}
+        return {each.name: source.link.problem for each, source in self.sources.items()}
 
     def open(self, config: Config) -> None:
         """Those of the config that are not yet open."""
@@ -59,3 +66,38 @@ class Inputs:
 
     def _wants(self, each: Input, topic: str, payload: bytes) -> bool:
         return self._tests[each](topic, payload)
+
+
+def inputs_of(config: Config) -> list[Input]:
+    """The config's inputs, after one for each broker whose discovery topics are to be read.
+    That has a connection of its own, so that every start replays them and no filter overlaps."""
+    extra = {}
+    for each in config.inputs:
+        if each.discovery and (broker := each.broker):
+            broker = replace(broker, client_id=broker.client_id and f"{broker.client_id}-discovery")
+            prefix = config.output.discovery_prefix
+            extra[broker.login] = Input(DISCOVERY, "mqtt", prefix, broker=broker)
+    return [*extra.values(), *config.inputs]
+
+
+def open_source(
+    config: Config,
+    source: Input,
+    identity: str,
+    poller: Poller,
+    wanted: Wanted,
+    *,
+    persistent: bool,
+    peek: bool = False,
+) -> Source:
+    if source.broker:
+        # The filter is part of the id, so that a changed one leaves its old subscription behind.
+        role: tuple[object, ...] = (source.address, str(source.broker))
+        if source != next(e for e in inputs_of(config) if (e.address, str(e.broker)) == role):
+            role += source.broker.login
+        teaches = source.dialect is DISCOVERY
+        name = client_id(source.broker, identity, role)
+        request = Request(source.broker, name, persistent and not teaches)
+        filters = [f"{source.address}/{each}" for each in _DISCOVERY_FILTERS if teaches]
+        return MqttSource(source, request, poller, wanted, discovery=filters, peek=peek)
+    return open_stream(source, poller.wake)

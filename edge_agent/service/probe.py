@@ -14,11 +14,12 @@ from edge_agent.config.model import Output
 from edge_agent.formats.record import Arrival, Record
 from edge_agent.pipeline import Counters
 from edge_agent.pipeline.intake import Intake
+from edge_agent.service.client_ids import client_id
 from edge_agent.service.courier import request_for
 from edge_agent.service.holders import is_locked, port_owner
-from edge_agent.service.identity import client_id
-from edge_agent.service.sources import message_test, open_source
+from edge_agent.service.inputs import open_source
 from edge_agent.service.state import SERVICE_DIRECTORY, default_directory
+from edge_agent.service.topic_filters import message_test
 from edge_agent.transports import clock
 from edge_agent.transports.broker import Message
 from edge_agent.transports.endpoints import Input
@@ -55,11 +56,11 @@ class _InputTrial:
 
     @property
     def is_over(self) -> bool:
-        return len(self.readings) == SHOWN or self.source.ended or bool(self.source.health.problem)
+        return len(self.readings) == SHOWN or self.source.ended or bool(self.source.link.problem)
 
     def finding(self, seconds: float) -> Finding:
         self.keep(self.intake.flush())
-        state = self.source.health
+        state = self.source.link
         if self.readings:
             shown = [f"{each.topic}: {each.body}"[:SHOWN_CHARS] for each in self.readings]
             return Finding(state.name, True, shown)
@@ -94,7 +95,7 @@ class _OutputTrial:
         self._is_taken = False
 
     def service(self, now_s: float, topic: str | None) -> None:
-        is_idle = self.sink.health.is_up and not self.sink.unanswered
+        is_idle = self.sink.link.is_up and not self.sink.unanswered
         if is_idle and (untried := self._untried(topic)):
             self.sink.publish(Message(untried, b""), 1)
         self.sink.service(now_s)
@@ -104,7 +105,7 @@ class _OutputTrial:
         return None if self._is_taken else next((t for t in topics if t not in self._refused), None)
 
     def is_over(self, topic: str | None) -> bool:
-        cannot_connect = self.sink.health.problem and not self.sink.terms
+        cannot_connect = self.sink.link.problem and not self.sink.terms
         return bool(cannot_connect or not self._untried(topic))
 
     def on_connected(self) -> None:
@@ -120,7 +121,7 @@ class _OutputTrial:
             self.on_answer(unanswered[0], suspicion)
 
     def finding(self, seconds: float) -> Finding:
-        state, terms, lines = self.sink.health, self.sink.terms, []
+        state, terms, lines = self.sink.link, self.sink.terms, []
         if not self._is_taken:
             lines = [
                 f"the broker refuses {topic} ({reason}); check its access list"

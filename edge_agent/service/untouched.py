@@ -7,9 +7,9 @@ from edge_agent.formats.objects import leaves
 from edge_agent.formats.result import Result
 from edge_agent.formats.text import as_number
 from edge_agent.pipeline.health import shown_time_s
-from edge_agent.repair.validation import is_number
 from edge_agent.schema.checks import SMALL_STEP, TOTAL_RISES
 from edge_agent.schema.spec import FieldKey
+from edge_agent.validation import is_number
 
 # A sample of the messages is enough, and keeps a busy agent's cost down.
 LOOK_EVERY_S, BURST_S = 0.1, 50

@@ -13,9 +13,9 @@ from edge_agent.formats.encoder import restamp, to_json
 from edge_agent.formats.record import Body
 from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters
+from edge_agent.service.announcer import Announcer
+from edge_agent.service.client_ids import client_id
 from edge_agent.service.courier import Courier
-from edge_agent.service.discovery import Discovery
-from edge_agent.service.identity import client_id
 from edge_agent.service.notices import Notice
 from edge_agent.service.outbox import CLOCK_STEP_S, Outbox
 from edge_agent.transports import clock
@@ -96,7 +96,7 @@ class BrokerOutput:
         self._config, self._output = config, config.output
         assert self._output.broker
         self._outbox.cap_bytes = round(self._output.outbox_mib * MIB)
-        self._discovery = Discovery(config) if self._output.discovery else None
+        self._announcer = Announcer(config) if self._output.discovery else None
         name = client_id(self._output.broker, self._identity, "output")
         self._courier = Courier(
             self._output, name, self._outbox, self._poller, self._counters, self._on_connected
@@ -129,8 +129,8 @@ class BrokerOutput:
 
     def send(self, result: Result, payloads: list[tuple[str, bytes]]) -> None:
         output, arrival = self._output, result.record.arrival
-        if self._discovery:
-            for topic, payload in self._discovery.describe(result):
+        if self._announcer:
+            for topic, payload in self._announcer.describe(result):
                 self._notify(topic, payload, output.discovery_prefix)
         retain, skew_s = arrival.retain if output.retain is None else output.retain, _skew_s(result)
         for topic, payload in payloads:
@@ -157,8 +157,8 @@ class BrokerOutput:
         self.announce()
         for topic, payload in self._standing.items():
             self._notify(topic, payload, topic)
-        if self._discovery:
-            self._discovery.forget()
+        if self._announcer:
+            self._announcer.forget()
 
     def service(self, now_s: float) -> None:
         self._outbox.note_clock()
@@ -173,7 +173,7 @@ class BrokerOutput:
             queued, quiet_s = self.queued, clock.steady() + DRAIN_S
             while clock.steady() < min(until_s(), quiet_s):
                 self.service(clock.steady())
-                if not self.queued or self._courier.sink.health.problem:
+                if not self.queued or self._courier.sink.link.problem:
                     break
                 self._poller.wait(min(self.deadline_s, until_s(), quiet_s))
                 if self.queued < queued:

@@ -68,7 +68,7 @@ class Watch:
     def make_round(self, now_s: float, pipeline: Pipeline, sources: Mapping[Input, Source]) -> None:
         """Look for silence. A sensor is not to blame for a broker that cannot be reached."""
         inputs = {each.name for each in sources}
-        deaf = {each.name for each in sources if each.broker and not sources[each].health.is_up}
+        deaf = {each.name for each in sources if each.broker and not sources[each].link.is_up}
         fields, late_s = self.monitor.fields, now_s - self.round_s
         for each in fields.values():  # A late round means that the machine slept, or was blocked.
             each.rhythm.excuse(late_s + ROUND_S * (each.input in deaf), now_s)

@@ -32,7 +32,7 @@ class StreamSource:
     line_bytes = LINE_BYTES
 
     def __init__(self, source: Input, wake: Callable[[], None]) -> None:
-        self.health = LinkState(f"{source.name} ({source})", LONGEST_RETRY_S)
+        self.link = LinkState(f"{source.name} ({source})", LONGEST_RETRY_S)
         self.overflow = 0
         self._source = source
         self._wake = wake
@@ -76,7 +76,7 @@ class StreamSource:
         return True
 
     def _opened(self) -> None:
-        self.health.up()
+        self.link.up()
         self._wake()  # So that the status says so, even if the device stays silent.
 
     def _run(self) -> None:
@@ -93,7 +93,7 @@ class StreamSource:
                 self._read()
                 return
             except Interrupted as problem:
-                wait_s = self.health.down(str(problem))
+                wait_s = self.link.down(str(problem))
                 self._wake()
                 if self._stopping.wait(wait_s):
                     return
@@ -176,7 +176,7 @@ class StdinSource(StreamSource):
     line_bytes = PAYLOAD_BYTES  # A metric that is too long to read still goes back whole.
 
     def _chunks(self) -> Iterator[bytes]:
-        self.health.is_up = True
+        self.link.is_up = True
         try:
             while self._readable(0) and (chunk := os.read(0, CHUNK_BYTES)):
                 yield chunk

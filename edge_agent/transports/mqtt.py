@@ -30,11 +30,11 @@ SILENT = "the link went silent"
 GARBLED = "the broker sent something that is not valid MQTT"
 
 
-class Link:
+class Connection:
     """A subclass fills in `_connected` and `_lost`, and takes its callbacks from `_noting`."""
 
     def __init__(self, request: Request, name: str, poller: Poller) -> None:
-        self.health = LinkState(name, LONGEST_RETRY_S)
+        self.link = LinkState(name, LONGEST_RETRY_S)
         self.terms: Request | None = None  # Of the latest session.
         self._request = request
         self._poller = poller
@@ -71,7 +71,7 @@ class Link:
                 self._keep_alive(self._session, now_s)
             else:
                 self._due_s = math.inf
-                threading.Thread(target=self._open, name=self.health.name, daemon=True).start()
+                threading.Thread(target=self._open, name=self.link.name, daemon=True).start()
         if self._session and self._session.client.want_write():
             self._write(self._session)
 
@@ -107,7 +107,7 @@ class Link:
     def _adopt(self, now_s: float) -> None:
         opened, self._opened = self._opened, None
         if isinstance(opened, Interrupted):
-            self._due_s = now_s + self.health.down(str(opened))
+            self._due_s = now_s + self.link.down(str(opened))
         elif isinstance(opened, Exception):
             raise opened
         elif opened:
@@ -186,6 +186,6 @@ class Link:
         self._blocked = False
         self._lost(problem, reason)
         if self._closed:
-            self.health.is_up = False
+            self.link.is_up = False
         else:
-            self._due_s = clock.steady() + self.health.down(problem)
+            self._due_s = clock.steady() + self.link.down(problem)

@@ -15,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edge_agent.transports import clock, tcp
 from edge_agent.transports.broker import Message
-from edge_agent.transports.mqtt import GARBLED, LOST, Link
+from edge_agent.transports.mqtt import GARBLED, LOST, Connection
 from edge_agent.transports.pacing import Pacer
 from edge_agent.transports.poller import Poller
 from edge_agent.transports.session import NOT_AUTHORIZED, Request, Session, new_properties
@@ -61,7 +61,7 @@ class _Flight:
     is_repeat: bool
 
 
-class MqttSink(Link):
+class MqttSink(Connection):
     def __init__(self, request: Request, poller: Poller, listener: Listener, pacer: Pacer) -> None:
         super().__init__(request, str(request.broker), poller)
         self._listener = listener
@@ -152,13 +152,13 @@ class MqttSink(Link):
         self._patience_s = ANSWER_S
         session.client.disconnect()  # Or the broker would publish the will.
         session.client.loop_write()
-        self.health.reset_back_off()
+        self.link.reset_back_off()
         self._drop("the broker discards messages")
 
     def _slow_down(self, now_s: float) -> None:
         self._pacer.slow_down(now_s)
         if (rate := self._pacer.rate(now_s)) < math.inf:
-            log.warning("%s: slowing to %.3g messages a second", self.health.name, rate)
+            log.warning("%s: slowing to %.3g messages a second", self.link.name, rate)
 
     def _connected(self, session: Session) -> None:
         # One place is left for a repeat.
@@ -167,7 +167,7 @@ class MqttSink(Link):
         self._most_qos = session.limit("MaximumQoS", 1)
         self._may_retain = bool(session.limit("RetainAvailable", 1))
         session.client.on_publish = self._noting(self._on_publish)
-        self.health.up()
+        self.link.up()
         if self._request.will and not session.terms.will:
             topic = self._request.will.topic
             log.warning("the broker refuses a will on %s, so a crash will not show there", topic)

@@ -12,7 +12,7 @@ from edge_agent.formats.caps import PAYLOAD_BYTES
 from edge_agent.formats.record import Arrival, MessageProperties
 from edge_agent.transports import clock
 from edge_agent.transports.endpoints import Input
-from edge_agent.transports.mqtt import GARBLED, Link
+from edge_agent.transports.mqtt import GARBLED, Connection
 from edge_agent.transports.poller import Poller
 from edge_agent.transports.session import Request, Session
 
@@ -23,7 +23,7 @@ RETAINED_TOPICS = 20_000
 PROPERTY_CHARS = 4096  # User properties beyond this are not passed on.
 
 
-class MqttSource(Link):
+class MqttSource(Connection):
     """It counts as connected once the broker has granted the subscription."""
 
     ended = False
@@ -90,9 +90,9 @@ class MqttSource(Link):
     def _on_subscribe(self, _id: int, reasons: list[ReasonCode], _properties: object) -> None:
         if refusal := next((reason for reason in reasons if reason.is_failure), None):
             problem = f'the broker refuses the subscription ("{refusal}"); check its access list'
-            self._subscribe_s = clock.steady() + self.health.down(problem)
+            self._subscribe_s = clock.steady() + self.link.down(problem)
         else:
-            self.health.up()
+            self.link.up()
 
     def _on_message(self, message: MQTTMessage) -> None:
         try:

@@ -13,7 +13,7 @@ from edge_agent.transports.network import TcpSource, UdpSource
 class Source(Protocol):
     """Every method is called from the thread that owns the poller, and none blocks for long."""
 
-    health: LinkState
+    link: LinkState
     overflow: int  # Lines lost because the agent could not keep up. The agent resets it.
     can_wait: bool  # Leaving it unread only makes its writer wait.
 

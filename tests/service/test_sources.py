@@ -25,7 +25,7 @@ def test_a_forbidden_port_is_named_with_its_mend(monkeypatch, tmp_path, code, me
     with monkeypatch.context() as patch:
         patch.setattr(os, "open", forbidden)
         source = SerialSource(Input(Dialect("a"), "serial", str(tmp_path / "tty")), lambda: None)
-        problem = wait_for(lambda: source.health.problem, "the failure")
+        problem = wait_for(lambda: source.link.problem, "the failure")
         source.close()
 
     assert mend in problem
@@ -60,6 +60,6 @@ def test_what_a_broker_says_wrong_becomes_a_problem_and_no_crash(rig, sent, prob
     def turn():
         poller.wait(0)
         source.service(0.0)
-        return source.health.problem
+        return source.link.problem
 
     assert problem in wait_for(turn, "the problem")

@@ -11,8 +11,8 @@ from edge_agent.files.table.devices import find_devices
 from edge_agent.files.table.layout import NO_VALUE, Layout
 from edge_agent.files.time_format import TimeFormat, find_time_format
 from edge_agent.formats.cells import CsvRow
+from edge_agent.formats.csv_lines import is_epoch, usual_names
 from edge_agent.formats.numbers import NumberStyle, is_numeric, learn_style, proven_mark
-from edge_agent.formats.rows import is_epoch, usual_names
 from edge_agent.formats.text import parse_number
 from edge_agent.schema.identity import SUBJECTS, device_name, plain_name
 

@@ -8,7 +8,7 @@ from edge_agent.files.table.layout import NO_VALUE
 from edge_agent.files.tally import Tally
 from edge_agent.formats.cells import CsvRow
 from edge_agent.formats.record import Arrival, Body, Dialect, Record
-from edge_agent.formats.units import header_unit
+from edge_agent.formats.unit_labels import header_unit
 from edge_agent.pipeline import Rules
 from edge_agent.pipeline.fields import sighting
 from edge_agent.pipeline.positions import QUALITY_KEYS

@@ -19,10 +19,10 @@ from edge_agent.repair.method import Method, State
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.scalar import params
 from edge_agent.repair.scalar.likelihood import Errors, SpeedChanges
-from edge_agent.repair.scalar.model import FilterState, Moves, SignalModel
 from edge_agent.repair.scalar.pulses import Pulses
 from edge_agent.repair.scalar.quantisation import LATTICE_VALUES, between
 from edge_agent.repair.scalar.sequential import KEEP, SequentialTest, Verdict
+from edge_agent.repair.scalar.signal_model import FilterState, Moves, SignalModel
 from edge_agent.repair.scalar.vote import breach_of, per_step
 from edge_agent.repair.settings import Settings
 

@@ -7,7 +7,7 @@ from edge_agent.repair.constraints import Constraints, Point
 from edge_agent.repair.decision import Reason
 from edge_agent.repair.scalar import params
 from edge_agent.repair.scalar.likelihood import Errors, SpeedChanges
-from edge_agent.repair.scalar.model import FilterState, SignalModel
+from edge_agent.repair.scalar.signal_model import FilterState, SignalModel
 from edge_agent.repair.scalar.viterbi import Paths
 from edge_agent.repair.scalar.vote import breach_of, breach_of_learned, outvoted_run
 

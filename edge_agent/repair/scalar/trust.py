@@ -15,7 +15,7 @@ from edge_agent.repair.physics import Physics
 from edge_agent.repair.scalar import params
 from edge_agent.repair.scalar.codes import EVERYDAY, POWER_ON, is_sentinel
 from edge_agent.repair.scalar.faults import Fault, Shift
-from edge_agent.repair.scalar.model import Moves
+from edge_agent.repair.scalar.signal_model import Moves
 from edge_agent.repair.scalar.speed_limit import SpeedLimit
 from edge_agent.repair.settings import Settings
 

@@ -11,7 +11,7 @@ from operator import attrgetter
 
 from edge_agent.repair.scalar import params
 from edge_agent.repair.scalar.likelihood import Errors, SpeedChanges
-from edge_agent.repair.scalar.model import FilterState, SignalModel
+from edge_agent.repair.scalar.signal_model import FilterState, SignalModel
 
 IMPOSSIBLE = 1e-300
 

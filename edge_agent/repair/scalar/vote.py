@@ -12,7 +12,7 @@ from edge_agent.repair.constraints import Constraints, Interval, Point
 from edge_agent.repair.decision import Reason
 from edge_agent.repair.published.local import median_candidate
 from edge_agent.repair.scalar import params
-from edge_agent.repair.scalar.model import FilterState, SignalModel
+from edge_agent.repair.scalar.signal_model import FilterState, SignalModel
 
 
 class Breach(NamedTuple):

@@ -11,7 +11,7 @@ from edge_agent.formats.reader import Reader, make_record, read_time
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
 from edge_agent.formats.text import NAME, parse_measure
 from edge_agent.formats.timestamps import EARLIEST_S, TIME_KEYS, parse_time
-from edge_agent.formats.units import header_unit
+from edge_agent.formats.unit_labels import header_unit
 from edge_agent.formats.zones import ZONE, stated_zone
 from edge_agent.schema.catalogue import meaning_of
 from edge_agent.schema.identity import plain_name

@@ -7,7 +7,7 @@ from edge_agent.config.model import Output
 from edge_agent.config.values import Table, fields_of, scheme_of
 from edge_agent.formats.encoder import FORMATS
 from edge_agent.pipeline.thinning import Thinning
-from edge_agent.repair.validation import Check, boolean, check_table, not_negative, one_of, positive
+from edge_agent.validation import Check, boolean, check_table, not_negative, one_of, positive
 
 _MQTT_OUTPUT_CHECKS: dict[str, Check] = {
     **brokers.CHECKS,

@@ -1,72 +1,29 @@
-"""Opens the inputs of a config, and keeps the agent from reading what agents have written."""
+"""Keeps an input from reading what agents have written, and what another input reads."""
 
 import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 
 from paho.mqtt.client import topic_matches_sub
 
 from edge_agent.config import Config
 from edge_agent.formats.record import Dialect
-from edge_agent.service.identity import client_id
 from edge_agent.service.status import health_topic
 from edge_agent.transports.endpoints import Input
-from edge_agent.transports.mqtt_source import MqttSource
-from edge_agent.transports.poller import Poller
-from edge_agent.transports.session import Request
-from edge_agent.transports.source import Source, open_stream
 
 Wanted = Callable[[str, bytes], bool]  # Of a message's topic and payload.
 
 OTHER_AGENTS = 64
-_DISCOVERY = Dialect("discovery")
-# A component, an optional node and an object; or a whole device.
-_DISCOVERY_FILTERS = ("+/+/config", "+/+/+/config")
+DISCOVERY = Dialect("discovery")  # Marks the inputs that only read discovery topics.
 _AGENTS_TOPIC = re.compile(r"edge-agent(-status)?/|.*/edge_agent_[^/]*/[^/]+/config$")
 _AGENTS_PAYLOAD = re.compile(rb'"qc":\{"modified":|,qc_seq=\d+i')
 
 
-def inputs_of(config: Config) -> list[Input]:
-    """The config's inputs, after one for each broker whose discovery topics are to be read.
-    That has a connection of its own, so that every start replays them and no filter overlaps."""
-    extra = {}
-    for each in config.inputs:
-        if each.discovery and (broker := each.broker):
-            broker = replace(broker, client_id=broker.client_id and f"{broker.client_id}-discovery")
-            prefix = config.output.discovery_prefix
-            extra[broker.login] = Input(_DISCOVERY, "mqtt", prefix, broker=broker)
-    return [*extra.values(), *config.inputs]
-
-
-def open_source(
-    config: Config,
-    source: Input,
-    identity: str,
-    poller: Poller,
-    wanted: Wanted,
-    *,
-    persistent: bool,
-    peek: bool = False,
-) -> Source:
-    if source.broker:
-        # The filter is part of the id, so that a changed one leaves its old subscription behind.
-        role: tuple[object, ...] = (source.address, str(source.broker))
-        if source != next(e for e in inputs_of(config) if (e.address, str(e.broker)) == role):
-            role += source.broker.login
-        teaches = source.dialect is _DISCOVERY
-        name = client_id(source.broker, identity, role)
-        request = Request(source.broker, name, persistent and not teaches)
-        filters = [f"{source.address}/{each}" for each in _DISCOVERY_FILTERS if teaches]
-        return MqttSource(source, request, poller, wanted, discovery=filters, peek=peek)
-    return open_stream(source, poller.wake)
-
-
 def message_test(config: Config, source: Input) -> Wanted:
     """Whether a message that matches the input's filter is the input's to read."""
-    if source.dialect is _DISCOVERY:
+    if source.dialect is DISCOVERY:
         return lambda topic, _: not _AGENTS_TOPIC.match(topic)
     is_ours = _topic_test(config, source)
     if source.address.strip("+/") != "#":

@@ -4,8 +4,8 @@ from edge_agent.config import values
 from edge_agent.config.values import Table
 from edge_agent.pipeline import Rule
 from edge_agent.repair import settings
-from edge_agent.repair.validation import Check, check_table
 from edge_agent.schema.settings import check_settings
+from edge_agent.validation import Check, check_table
 
 SELECTOR_CHECKS: dict[str, Check] = dict.fromkeys(("match", "topic", "device"), values.text)
 

@@ -22,7 +22,7 @@ Announcement = tuple[str, bytes]
 """A topic and the payload to retain there. An empty one withdraws the entity."""
 
 
-class Discovery:
+class Announcer:
     """Describes each field once a connection and when it changes, up to `max_channels` of them."""
 
     def __init__(self, config: Config) -> None:

@@ -9,8 +9,8 @@ from edge_agent.config.values import Table, fields_of, scheme_of
 from edge_agent.formats.pattern import compile_pattern
 from edge_agent.formats.record import Dialect
 from edge_agent.formats.registry import FORMATS
-from edge_agent.repair.validation import Check, boolean, check_table, expected, is_number, one_of
 from edge_agent.transports.endpoints import Input
+from edge_agent.validation import Check, boolean, check_table, expected, is_number, one_of
 
 GPSD_PORT = 2947
 SERIAL_SCHEMES = ("socket", "rfc2217", "loop", "spy", "hwgrep", "alt", "cp2110")
