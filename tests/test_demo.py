@@ -3,12 +3,12 @@ import shutil
 import pytest
 
 from edge_agent.cli import main
-from edge_agent.demo import devices
+from edge_agent.demo import simulation
 
 
 @pytest.mark.parametrize("destination", ["a private Mosquitto", "standard output"])
 def test_the_demo_repairs_what_it_broke_and_nothing_else(destination, monkeypatch, capsys):
-    monkeypatch.setattr(devices, "INTERVAL_S", 0.05)
+    monkeypatch.setattr(simulation, "INTERVAL_S", 0.05)
     monkeypatch.setattr("signal.signal", lambda *_: None)
     if destination == "standard output":
         monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
@@ -16,7 +16,7 @@ def test_the_demo_repairs_what_it_broke_and_nothing_else(destination, monkeypatc
     assert main(["demo"]) == 0
 
     lines = capsys.readouterr().out.splitlines()
-    rows = lines[4 : 4 + devices.MOMENTS]
+    rows = lines[4 : 4 + simulation.MOMENTS]
     assert destination in lines[1]
     assert [i for i, row in enumerate(rows) if "*" in row] == [13, *range(17, 24), 26, 27]
     assert [i for i, row in enumerate(rows) if "null" in row] == [20, 21, 22, 23]

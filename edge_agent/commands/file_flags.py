@@ -15,10 +15,11 @@ from edge_agent.config import Config, load, values
 from edge_agent.config.field_tables import read_rule
 from edge_agent.errors import BAD_DATA, Failure, problem_list
 from edge_agent.files import Hints, Recording, open_recording
-from edge_agent.files.hints import DATE_ORDERS, DECIMAL_MARKS, Unclear
+from edge_agent.files.hints import DECIMAL_MARKS, Unclear
 from edge_agent.files.input_file import open_input
 from edge_agent.files.output_file import open_output
 from edge_agent.files.summary import summary
+from edge_agent.formats.dates import DATE_ORDERS
 from edge_agent.logs import LINE_CHARS, printable
 from edge_agent.pipeline import Rule, Rules
 from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS

@@ -5,7 +5,7 @@ from pathlib import Path
 from edge_agent.config import brokers, values
 from edge_agent.config.model import Output
 from edge_agent.config.values import Table, fields_of, scheme_of
-from edge_agent.formats.encoder import FORMATS
+from edge_agent.formats.encoder import OUTPUT_FORMATS
 from edge_agent.pipeline.thinning import Thinning
 from edge_agent.validation import Check, boolean, check_table, not_negative, one_of, positive
 
@@ -23,7 +23,7 @@ _MQTT_OUTPUT_CHECKS: dict[str, Check] = {
 }
 OUTPUT_CHECKS: dict[str, Check] = {
     "to": values.text,
-    "format": one_of(*FORMATS),
+    "format": one_of(*OUTPUT_FORMATS),
     "min_interval": not_negative,
     "deadband": not_negative,
     "distance": not_negative,

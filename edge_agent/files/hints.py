@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
-DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 

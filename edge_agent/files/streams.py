@@ -58,12 +58,13 @@ class Log(Stream):
         has_nmea = "nmea" in map(format_of, self.source.first_lines)
         if not has_nmea and any(self._unread_times(self.source.first_lines)):
             self._find_time_format()
-        pipeline = self._open_pipeline(self.rules, near_s=self._first_date() if has_nmea else None)
+        pipeline = self._open_pipeline(self.rules)
+        dialect = replace(self._dialect(), near_s=self._first_date() if has_nmea else None)
         lines = self.source.byte_lines("repairing")
         if not has_nmea and is_newest_first(self._first_times()):
             self.tally.notes.append("it is newest first, and comes out oldest first")
             lines = backwards(lines)
-        for arrival in self._envelopes.open(lines, self._dialect()):
+        for arrival in self._envelopes.open(lines, dialect):
             yield from pipeline.feed(arrival)
         yield from self._close_pipeline(pipeline)
         if not self.tally.is_timed and self.tally.counters.received:

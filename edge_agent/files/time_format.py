@@ -9,18 +9,27 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from edge_agent.files.hints import DATE_ORDERS, Hints, Unclear
+from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.survey import Survey
 from edge_agent.formats.cells import CsvRow
 from edge_agent.formats.dates import (
+    DATE_ORDERS,
     DOTTED,
     in_nearest_hour,
+    is_date,
+    is_time_of_day,
     parse_moment,
     parse_time_of_day,
     skipped_zone,
 )
 from edge_agent.formats.numbers import NumberStyle, proven_mark
-from edge_agent.formats.timestamps import EARLIEST_S, TIME_KEYS, from_count, from_iso
+from edge_agent.formats.timestamps import (
+    DATE_COLUMNS,
+    EARLIEST_S,
+    TIME_COLUMNS,
+    from_count,
+    from_iso,
+)
 from edge_agent.formats.zones import stated_zone
 from edge_agent.schema.identity import plain_name
 from edge_agent.validation import suggestion
@@ -31,8 +40,6 @@ SERIAL_DECIMALS = 5  # No logger's seconds in that range are as fine; a day's fr
 STEADY_SHARE = 0.9  # Of a time column's steps go one way, whatever restarts it holds.
 GLANCE = 40  # Cells that are enough to tell what a column holds.
 
-_TIME_NAMES = {key.lower() for key in TIME_KEYS} | {"date", "last_changed", "last_updated"}
-_TIME_NAMES |= {"zeit", "datum"}
 # These may also be readings, such as a temperature called t or a response time.
 _MAYBE_TIME = re.compile(
     r"(^|_)(t|time(stamp)?|date|zeit|datum|unix(time)?|epoch|elapsed|uptime|millis|micros"
@@ -81,7 +88,9 @@ def find_time_format(names: Sequence[str], survey: Survey, hints: Hints) -> Time
             f'--time: no column is called "{hints.time}"; {suggestion(hints.time, names)}'
         )
     columns = [survey.column(at) for at in range(len(names))]
-    named = [at for at, name in enumerate(plain) if name in _TIME_NAMES and columns[at]]
+    named = [
+        at for at, name in enumerate(plain) if name in TIME_COLUMNS | DATE_COLUMNS and columns[at]
+    ]
     ranked = sorted(range(len(names)), key=lambda at: at not in named)
     dates = [at for at in ranked if _half_are(is_date, columns[at])]
     clocks = [at for at in ranked if _half_are(is_time_of_day, columns[at])]
@@ -117,14 +126,6 @@ def find_time_format(names: Sequence[str], survey: Survey, hints: Hints) -> Time
 def _half_are(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
     glance = texts[:: 1 + len(texts) // GLANCE]
     return bool(glance) and sum(map(test, glance)) * 2 >= len(glance)
-
-
-def is_time_of_day(text: str) -> bool:
-    return parse_time_of_day(text) is not None
-
-
-def is_date(text: str) -> bool:
-    return any(parse_moment(text, order, None) is not None for order in DATE_ORDERS)
 
 
 def _counts(texts: Sequence[str]) -> tuple[NumberStyle, list[float]]:

@@ -46,8 +46,10 @@ class Talkers:
 
 
 class NmeaReader(ReceiversReader):
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
-        super().__init__(dialect, near_s)
+    fits_payloads = True
+
+    def __init__(self, dialect: Dialect) -> None:
+        super().__init__(dialect)
         self._talkers = Talkers()
         self._owners: dict[str, str] = {}  # The first talker on each instrument's topic.
         self._unread: float = 0  # The lines so far, unless one of them was of a known kind.

@@ -1,16 +1,16 @@
 """CSV rows as they come on a stream, named by `columns` or by the last header seen."""
 
-import math
 import re
 from collections.abc import Sequence
 
 from edge_agent.formats.caps import FIELDS
 from edge_agent.formats.cells import read_rows
+from edge_agent.formats.delimiters import DELIMITERS, best_delimiter
 from edge_agent.formats.numbers import NumberStyle
 from edge_agent.formats.reader import Reader, make_record, read_time
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
 from edge_agent.formats.text import NAME, parse_measure
-from edge_agent.formats.timestamps import EARLIEST_S, TIME_KEYS, parse_time
+from edge_agent.formats.timestamps import DATE_COLUMNS, EARLIEST_S, TIME_COLUMNS, parse_time
 from edge_agent.formats.unit_labels import header_unit
 from edge_agent.formats.zones import ZONE, stated_zone
 from edge_agent.schema.catalogue import meaning_of
@@ -22,7 +22,9 @@ _POINT, _COMMA = NumberStyle("."), NumberStyle(",")
 
 
 class CsvReader(Reader):
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    is_marked = False
+
+    def __init__(self, dialect: Dialect) -> None:
         self._stated, self._stated_time = dialect.columns, dialect.time
         self._header: list[str] = []
         self._describe(self._stated)
@@ -31,7 +33,8 @@ class CsvReader(Reader):
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:
         if not text:
             return None
-        delimiter = next((each for each in ";\t," if each in text), None)
+        rivals = [each for each in DELIMITERS if each in text]
+        delimiter = best_delimiter(rivals, [text]) if rivals else None
         text = text.rstrip(";,") or " "
         cells = next(read_rows([text], delimiter)).texts if delimiter else text.split()
         if len(cells) > FIELDS:
@@ -57,18 +60,19 @@ class CsvReader(Reader):
         record = make_record(arrival, "text", body, units, is_row=True)
         if is_named and self._time_columns:
             written = " ".join(str(body[name]) for name in self._time_columns)
-            if (time_s := read_time(arrival, written, self._zone)) and not math.isnan(time_s):
+            if (time_s := read_time(arrival, written, self._zone)) and time_s >= EARLIEST_S:
                 record = record._replace(time_s=time_s)
         return [record]
 
     def _describe(self, names: Sequence[str]) -> None:
         """As in a file, a header may give units and a zone, and a date beside the time."""
         self._units = {name: unit for name in names if (unit := header_unit(name))}
-        plain = {plain_name(ZONE.sub("", name)): name for name in reversed(names)}
-        times = [plain[key] for key in plain if key in TIME_KEYS]
+        plain = {name: plain_name(ZONE.sub("", name)) for name in names}
+        dates = [name for name in names if plain[name] in DATE_COLUMNS]
+        times = [name for name in names if plain[name] in TIME_COLUMNS]
         if self._stated_time:
             times = [name for name in names if name == self._stated_time]
-        self._time_columns = [plain["date"], times[-1]] if times and "date" in plain else times[-1:]
+        self._time_columns = list(dict.fromkeys(dates[:1] + times[:1]))
         self._zone = stated_zone(" ".join(self._time_columns))
 
     def _read_header(self, cells: list[str]) -> list[Record] | None:

@@ -7,6 +7,7 @@ from datetime import datetime, timezone, tzinfo
 from edge_agent.formats.timestamps import from_iso, on_nearest_day
 
 HOUR_S = 3600
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 LAST_SHORT_YEAR = 68  # As POSIX has it: 68 is 2068, and 69 is 1969.
 
 DOTTED = re.compile(r"\d\d?\.\d\d?\.")  # Nobody who writes 01.02.2026 means January.
@@ -57,6 +58,14 @@ def parse_time_of_day(text: str, before_s: float = -math.inf) -> float | None:
         clock = _CLOCK.fullmatch(text.lower())
         time_s = from_iso(f"1970-01-01T{_iso_clock(clock)}", timezone.utc) if clock else None
     return time_s if time_s is None or math.isinf(before_s) else on_nearest_day(time_s, before_s)
+
+
+def is_time_of_day(text: str) -> bool:
+    return parse_time_of_day(text) is not None
+
+
+def is_date(text: str) -> bool:
+    return any(parse_moment(text, order, None) is not None for order in DATE_ORDERS)
 
 
 def skipped_zone(text: str) -> str | None:

@@ -14,7 +14,7 @@ from edge_agent.formats.result import Cell, Result
 from edge_agent.formats.text import parse_number
 from edge_agent.repair.guard import LARGEST
 
-FORMATS = ("json", "influx")
+OUTPUT_FORMATS = ("json", "influx")
 TIME_DIGITS = 6
 LEAST_HELD_S = 1  # A shorter wait is not worth its bytes.
 

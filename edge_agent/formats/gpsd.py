@@ -20,8 +20,8 @@ _SKY = {"uSat": "satellites", "hdop": "hdop"}
 class GpsdReader(ReceiversReader):
     """A sky view has no position, so its figures are kept for the fixes that follow."""
 
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
-        super().__init__(dialect, near_s)
+    def __init__(self, dialect: Dialect) -> None:
+        super().__init__(dialect)
         self._skies: dict[str, Body] = {}
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:

@@ -28,7 +28,9 @@ _ESCAPED_IN_STRING = re.compile(r'\\(["\\])')
 class InfluxReader(Reader):
     """Telegraf waits for each metric that it sends, so one that cannot be read is passed on."""
 
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    fits_payloads = True
+
+    def __init__(self, dialect: Dialect) -> None:
         self._is_certain = dialect.format == "influx"
         self._string_lines = 0  # How many more lines may belong to a string that is still open.
 

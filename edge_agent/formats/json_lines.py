@@ -7,6 +7,8 @@ from edge_agent.formats.record import Arrival, Record
 
 
 class JsonReader(Reader):
+    fits_payloads = True
+
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:
         if text[:1] != "{" or (text[-1] != "}" and is_metric(text)):  # A measurement may be "{a".
             return None

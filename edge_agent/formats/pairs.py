@@ -26,7 +26,9 @@ _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 class PairsReader(Reader):
     """The whole line must be pairs."""
 
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    is_marked, fits_payloads = False, True
+
+    def __init__(self, dialect: Dialect) -> None:
         self._first_units = FirstUnits()
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:

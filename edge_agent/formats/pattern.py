@@ -23,7 +23,7 @@ def compile_pattern(text: str) -> Any:
 
 
 class PatternReader(Reader):
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    def __init__(self, dialect: Dialect) -> None:
         self._pattern = compile_pattern(dialect.pattern or "")
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:

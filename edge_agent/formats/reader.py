@@ -5,18 +5,21 @@ from collections.abc import Mapping
 from datetime import tzinfo
 
 from edge_agent.formats.caps import NAME_CHARS
-from edge_agent.formats.dates import parse_moment
+from edge_agent.formats.dates import DATE_ORDERS, parse_moment
 from edge_agent.formats.objects import own_time
-from edge_agent.formats.record import Arrival, Body, Dialect, Form, Record
-from edge_agent.formats.timestamps import parse_time
+from edge_agent.formats.record import Arrival, Body, Dialect, Form, Instant, Record
+from edge_agent.formats.timestamps import DAY_S, parse_time
 from edge_agent.schema.identity import device_name, sender_of
 
 
 class Reader:
     """Reads one format in one stream."""
 
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
-        """`near_s` dates the times of day that come before any line gives a date."""
+    is_marked = True  # Its lines show what they are, so noise cannot pass for one.
+    fits_payloads = False  # An MQTT payload may hold it.
+
+    def __init__(self, dialect: Dialect) -> None:
+        """A reader is given all its stream's lines, and may remember them."""
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:
         """None if the text is in another format. Raises `Unreadable` if it is broken."""
@@ -52,5 +55,13 @@ def read_time(arrival: Arrival, written: object, zone: tzinfo | None = None) -> 
         if dialect.parse_time:
             time_s = dialect.parse_time(written.strip())
         elif ":" in written and len(written) <= NAME_CHARS:  # A date alone is no sample's time.
-            time_s = parse_moment(written.strip(), "", zone)
+            time_s = _written_moment(written.strip(), zone, arrival.clock)
     return math.nan if time_s is None else time_s
+
+
+def _written_moment(text: str, zone: tzinfo | None, clock: Instant | None) -> float | None:
+    """A file's other rows tell the order of day and month. On a stream, the arrival time does."""
+    if (time_s := parse_moment(text, "", zone)) is not None or not clock:
+        return time_s
+    readings = (parse_moment(text, order, zone) for order in DATE_ORDERS)
+    return next((s for s in readings if s and abs(s - clock.wall_s) < DAY_S), None)

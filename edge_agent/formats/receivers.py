@@ -25,9 +25,8 @@ def below(arrival: Arrival, name: str) -> Arrival:
 
 
 class ReceiversReader(Reader):
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    def __init__(self, dialect: Dialect) -> None:
         self.fixed_s: float | None = None  # The time of the newest fix on the stream's own topic.
-        self._near_s = near_s
         self._receivers: dict[str, FixAssembler] = {}
         self._main: str | None = None  # The one that has the topic, while it has a fix.
         self._missed_s: float | None = None  # The time of the first other fix since its last.
@@ -36,7 +35,7 @@ class ReceiversReader(Reader):
         if name not in self._receivers:
             if len(self._receivers) == MOST_RECEIVERS:
                 del self._receivers[next(iter(self._receivers))]
-            self._receivers[name] = FixAssembler(self._near_s)
+            self._receivers[name] = FixAssembler(arrival.dialect.near_s)
         return self._route(name, self._receivers[name].push(report, arrival))
 
     @property

@@ -50,6 +50,7 @@ class Dialect:
     format: str | None = None  # By default, each line's is detected.
     pattern: str | None = None
     parse_time: Callable[[str], float | None] | None = None  # For a file's own way to write them.
+    near_s: float | None = None  # Dates the times of day that come before any line gives a date.
 
 
 class MessageProperties(NamedTuple):

@@ -31,8 +31,10 @@ FORMATS: dict[str, type[Reader]] = {
     "csv": CsvReader,
 }
 """Lines are tried in this order, unless their input names a format."""
-IN_PAYLOADS = ("json", "influx", "nmea", "number", "pairs")  # The same for MQTT.
-UNMARKED = ("number", "pairs", "csv")  # Nothing shows what these are, so noise can pass for one.
+_MARKED = [name for name, reader in FORMATS.items() if reader.is_marked]
+_UNMARKED = [name for name in FORMATS if name not in _MARKED]
+_IN_PAYLOADS = [name for name, reader in FORMATS.items() if reader.fits_payloads]
+_IN_PAYLOADS.sort(key=lambda name: name != "json")  # As most payloads are.
 
 _TAIL = re.compile(r"(\*[0-9A-F]{2}|\})$")  # How an NMEA sentence or a JSON object ends.
 _NOT_TEXT = "not text; if every line is like this, the baud rate or `framing` is wrong"
@@ -42,17 +44,16 @@ _NOT_KNOWN = "no reading in it; if it holds one, give the input a `pattern`, `fo
 class Decoder:
     """Reads one stream, in any mix of formats."""
 
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
         self._stated = "`pattern`" if dialect.pattern else "`format`" if dialect.format else ""
         if self._stated:
             name = "pattern" if dialect.pattern else dialect.format or ""
-            self._readers = {name: FORMATS.get(name, PatternReader)(dialect, near_s)}
+            self._readers = {name: FORMATS.get(name, PatternReader)(dialect)}
             self._marked = self._in_payloads = [name]
         else:
-            self._readers = {name: each(dialect, near_s) for name, each in FORMATS.items()}
-            self._marked = [name for name in FORMATS if name not in UNMARKED]
-            self._in_payloads = list(IN_PAYLOADS)
+            self._readers = {name: each(dialect) for name, each in FORMATS.items()}
+            self._marked, self._in_payloads = _MARKED, _IN_PAYLOADS
         self._in_use: list[Reader] = []  # Only these can be waiting for more lines.
         self._is_receiver = False
         self.format: str | None = None  # Of the last arrival, even if that was broken.
@@ -90,7 +91,7 @@ class Decoder:
             raise Unreadable(f"it does not fit the input's {self._stated}")
         if _TAIL.search(text[-3:]):
             raise Unreadable("the end of a line whose start was lost")
-        records = None if text.startswith("#") else self._read(UNMARKED, arrival, text)
+        records = None if text.startswith("#") else self._read(_UNMARKED, arrival, text)
         # A piece of a binary frame or of a broken sentence can look like a number or a row.
         if self._is_receiver and not _has_known_name(records or ()):
             raise Unreadable("not an NMEA sentence")

@@ -53,7 +53,9 @@ def parse_measure(text: str) -> tuple[float, str] | None:
 
 
 class NumberReader(Reader):
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    is_marked, fits_payloads = False, True
+
+    def __init__(self, dialect: Dialect) -> None:
         self._first_units = FirstUnits()
 
     def read(self, arrival: Arrival, text: str) -> list[Record] | None:

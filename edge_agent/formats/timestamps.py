@@ -12,6 +12,9 @@ LATEST_S = 1e11
 _KEYS = ("time", "timestamp", "ts", "tst", "datetime", "date_time", "epoch")
 TIME_KEYS = {spelling for key in _KEYS for spelling in (key, key.title(), key.upper())}
 TIME_KEYS |= {"dateTime", "DateTime", "timeStamp", "TimeStamp"}
+# A header is written by people, and is compared by its plain name.
+TIME_COLUMNS = {*_KEYS, "time_stamp", "last_changed", "last_updated", "zeit"}
+DATE_COLUMNS = {"date", "datum"}
 
 _ISO = re.compile(
     r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?(\d\d)(?::?(\d\d)([.,]\d+)?)?)"

@@ -43,7 +43,7 @@ _INTEGER = re.compile(r"-?\d+")
 
 
 class VeDirectReader(Reader):
-    def __init__(self, dialect: Dialect, near_s: float | None = None) -> None:
+    def __init__(self, dialect: Dialect) -> None:
         self._values: dict[str, str] = {}
         self._sum = 0
         self._is_certain = dialect.format == "vedirect"

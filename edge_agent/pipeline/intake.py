@@ -15,9 +15,8 @@ _FORBIDDEN_IN_TOPIC = re.compile("[+#\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff
 
 
 class Intake:
-    def __init__(self, counters: Counters, near_s: float | None = None) -> None:
+    def __init__(self, counters: Counters) -> None:
         self._counters = counters
-        self._near_s = near_s
         self.roster = Roster()
         self._streams: dict[tuple[str, str | None], Decoder] = {}
 
@@ -47,7 +46,7 @@ class Intake:
         decoder = self._streams.get(key)
         if decoder and (decoder.dialect is dialect or decoder.dialect == dialect):
             return decoder.decode(arrival)
-        decoder = Decoder(dialect, self._near_s)
+        decoder = Decoder(dialect)
         if key[1] is None:  # A topic earns its own with a sound sentence.
             self._streams[key] = decoder
         records = decoder.decode(arrival)

@@ -38,15 +38,11 @@ class Pipeline:
         max_channels: int = MAX_CHANNELS,
         max_hold_s: float | None = None,
         learned: Iterable[tuple[FieldKey, str]] = (),
-        near_s: float | None = None,
         progress: Progress | None = None,
     ) -> None:
-        """Without `max_hold_s` it has hindsight. `learned` is what `learned()` gave.
-
-        `near_s` dates NMEA that has not yet given a date.
-        """
+        """Without `max_hold_s` it has hindsight. `learned` is what `learned()` gave."""
         self.counters = counters or Counters()
-        self._intake = Intake(self.counters, near_s)
+        self._intake = Intake(self.counters)
         self._max_channels = max_channels
         self._max_hold_s = max_hold_s
         self._dormant = dict(learned)  # As JSON text, until the field is seen again.

@@ -89,6 +89,12 @@ def test_a_clock_that_stands_still_divides_nothing_by_zero():
         ("Date,Time", "2026-12-25,12:00:10"),
         ("Time (GMT-04:00)", "2026-12-25 08:00:10"),
         ("Date,Time [Europe/Berlin]", "25.12.2026,13:00:10"),
+        ("time", "12/25/2026 12:00:10"),
+        ("time", "25.12.26 12:00:10"),
+        ("time", "26-12-25 12:00:10"),
+        ("Datum,Zeit", "25/12/26,12:00:10"),
+        ("date", "2026-12-25 12:00:10"),
+        ("last_changed", "2026-12-25T12:00:10Z"),
     ],
 )
 def test_a_live_row_is_timed_as_in_a_file(header, cells):
@@ -97,8 +103,8 @@ def test_a_live_row_is_timed_as_in_a_file(header, cells):
     assert message["qc"] == {"modified": 0, "time": NOON + 10, "seq": 0}
 
 
-@pytest.mark.parametrize("written", ["12/11/2026 12:00", "25.12.26 12:00", "2026-12-25"])
-def test_a_live_date_that_only_a_whole_file_could_settle_gives_way_to_arrival(written):
+@pytest.mark.parametrize("written", ["12/11/2026 12:00", "11.12.26 12:00", "2026-12-25"])
+def test_a_live_date_that_no_order_makes_today_s_gives_way_to_arrival(written):
     (message,) = Flow().all("time,temperature", f"{written},20.5")
 
     assert (message["qc"]["time"], message["qc"]["flags"]) == (NOON + 20, ["restamped"])

@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 from edge_agent.files.envelopes import mostly
 from edge_agent.files.hints import Hints, Unclear
-from edge_agent.files.time_format import is_date, is_time_of_day
 from edge_agent.formats.caps import FIELDS
 from edge_agent.formats.cells import CsvRow, read_rows
-from edge_agent.formats.numbers import is_numeric
+from edge_agent.formats.delimiters import DELIMITERS, best_delimiter, is_value
 from edge_agent.schema.catalogue import meaning_of
 
-DELIMITERS = "\t;|,"  # The comma is last, since it also turns up inside the cells of the others.
 TRIAL_LINES = 20
 NO_VALUE = {"", "-", "--", "?", "na", "n/a", "nan", "null", "none", "unavailable", "unknown"}
 
@@ -68,24 +66,15 @@ def _delimiter(lines: Sequence[str], hints: Hints) -> str:
                 "give --decimal comma for one, or --decimal point for two"
             )
     rivals = [each for each in DELIMITERS if mostly([each in line for line in filled])]
-    return max(rivals, key=lambda each: _values_freed(filled[-TRIAL_LINES:], each), default=",")
-
-
-def _values_freed(lines: Sequence[str], delimiter: str) -> int:
-    """A mark that only turns up in the notes leaves the times and numbers stuck together."""
-    return sum(sum(map(_is_value, row.texts)) for row in read_rows(lines, delimiter))
-
-
-def _is_value(text: str) -> bool:
-    return is_numeric(text) or is_time_of_day(text) or is_date(text)
+    return best_delimiter(rivals or ",", filled[-TRIAL_LINES:])
 
 
 def _is_name(text: str) -> bool:
-    return text.lower() not in NO_VALUE and not _is_value(text)
+    return text.lower() not in NO_VALUE and not is_value(text)
 
 
 def _holds_values(texts: Sequence[str]) -> bool:
-    return sum(map(_is_value, texts)) * 2 >= max(1, len(set(filter(_is_name, texts))) * 2)
+    return sum(map(is_value, texts)) * 2 >= max(1, len(set(filter(_is_name, texts))) * 2)
 
 
 def _first_data_row(rows: Sequence[CsvRow], columns: Sequence[int]) -> int:
@@ -93,7 +82,7 @@ def _first_data_row(rows: Sequence[CsvRow], columns: Sequence[int]) -> int:
 
     def is_data(row: CsvRow) -> bool:
         texts = [row.text(column) for column in columns]
-        return any(map(_is_value, texts)) and not any(map(_is_name, texts))
+        return any(map(is_value, texts)) and not any(map(_is_name, texts))
 
     pairs = enumerate(pairwise(map(is_data, rows)))
     return next((at for at, pair in pairs if all(pair)), len(rows) - 1)
@@ -104,7 +93,7 @@ def _could_be_header(row: CsvRow, columns: Sequence[int]) -> bool:
     names = sum(_is_name(row.text(column)) for column in columns)
     if len(row.cells) <= columns[-1] or not names:
         return False
-    return names * 2 > len(columns) or not _is_value(row.text(columns[0]))
+    return names * 2 > len(columns) or not is_value(row.text(columns[0]))
 
 
 def _header_score(row: CsvRow, width: int) -> int:
