@@ -191,3 +191,14 @@ def test_a_rule_finds_a_device_by_a_key_that_its_name_does_without():
     out = flow.all(*({"station": station, "temperature": 3} for station in ("in", "out")))
 
     assert [each["qc"]["modified"] for each in out] == [1, 0]
+
+
+def test_a_level_that_is_accepted_while_it_is_withheld_is_trusted_from_the_next_reading():
+    flow = Flow(pipeline={"max_hold_s": 30})
+    readings = [{"temperature": value} for value in [20.0, 20.1] * 30 + [55.5] * 6]
+    assert flow.send(*readings, every=60)[-1]["temperature"] is None
+
+    flow.pipeline.accept(("port", "", "temperature"))
+    after = flow.send({"temperature": 55.5}, {"temperature": 55.6}, every=60)
+
+    assert [(m["temperature"], m["qc"].get("flags")) for m in after] == [(55.5, None), (55.6, None)]

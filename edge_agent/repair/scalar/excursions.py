@@ -76,6 +76,12 @@ class Excursions(Method[float]):
                 self._doubt(oldest)
             oldest.decided = True
 
+    def go_on_from(self, level: float) -> None:
+        """Take up a level on the user's word, once every reading is decided."""
+        if self._state:
+            self._state = FilterState(self._step, level, 0.0, self._state.volatility)
+            self._held, self._samples, self._test, self._former = [], [], None, None
+
     def unwind(self, value: float, near: float) -> float:
         """A reading as a place on the line, where it can be compared with `near`."""
         return unwound(value, near) if self.is_circular else value

@@ -45,7 +45,7 @@ class Smooth(Method[float]):
         self._excursions.repair_late(sample, before, after)
 
     def accept_level(self) -> None:
-        self._trust.accept()
+        self._excursions.go_on_from(self._trust.accept())
         self._condition.accept()
 
     def describe(self) -> dict[str, float]:

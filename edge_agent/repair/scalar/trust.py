@@ -55,12 +55,13 @@ class Trust:
         else:
             self._fault = Fault(time_s, Point(time_s, value), 0.0, is_certain=True)
 
-    def accept(self) -> None:
-        """Believe the last reading, and forget all that spoke against it."""
+    def accept(self) -> float:
+        """Believe the last reading, and forget all that spoke against it. Returns its value."""
         if self._fault:
             self._time_s, self._level = self._fault.last
         self._fault = self.shift = self._code = self._former = None
         self._false_levels, self._first = [], math.nan
+        return self._level
 
     @property
     def _support(self) -> int:
