@@ -9,6 +9,7 @@ learned. Each arrival is a list. A power cut can leave half a line, which is ski
     {"order": "accept" or "forget", "field": [TOPIC, DEVICE, FIELD], "steady": STEADY_S}
 
 A header's "max_hold" is null or absent for no limit. An arrival that only teaches ends with a 1.
+A replay tells the time by arrivals, so an empty one stands where the agent acted on time alone.
 """
 
 import json
@@ -90,17 +91,11 @@ def start_lines(
         yield _line({"learned": key, "state": state})
 
 
-def arrival_lines(arrival: Arrival, ticked_s: float) -> Iterator[bytes]:
-    """A replay tells the time by arrivals. If the agent had already released what was due at
-    `ticked_s` when it got this earlier one, an empty line at that time makes the replay do so."""
+def arrival_line(arrival: Arrival) -> bytes:
     assert arrival.clock
-    if (early_s := ticked_s - arrival.clock.steady_s) > 0:
-        yield _line(
-            [arrival.clock.wall_s + early_s, ticked_s, arrival.dialect.name, None, 0, 0, ""]
-        )
     payload = arrival.payload.decode(errors="surrogateescape")
     origin = (arrival.dialect.name, arrival.topic, int(arrival.retain), int(arrival.stale))
-    yield _line([*arrival.clock, *origin, payload, *[1] * arrival.teaches_only])
+    return _line([*arrival.clock, *origin, payload, *[1] * arrival.teaches_only])
 
 
 def read_capture(lines: Iterable[bytes], counters: Counters) -> Iterator[Start | Arrival | Order]:
@@ -155,6 +150,5 @@ def _arrival(item: Any, start: Start) -> Arrival:
     if not (is_number(wall_s) and is_number(steady_s) and isinstance(topic, str | None)):
         raise TypeError(item)
     payload, clock = text.encode(errors="surrogateescape"), Instant(wall_s, steady_s)
-    return Arrival(
-        start.dialects[name], payload, clock, topic, bool(retain), bool(stale), any(teaches_only)
-    )
+    dialect = Dialect(name) if any(teaches_only) else start.dialects[name]
+    return Arrival(dialect, payload, clock, topic, bool(retain), bool(stale), any(teaches_only))

@@ -12,6 +12,7 @@ from edge_agent.pipeline.thinning import Thinning
 from edge_agent.transports.broker import Broker
 from edge_agent.transports.endpoints import Input
 
+MIB = 1024 * 1024
 MAX_HOLD_S = 30.0  # The longest that `auto` holds a message, on the arrival clock.
 
 

@@ -132,7 +132,8 @@ class Capture(Stream):
             elif isinstance(item, Order):
                 yield from item.apply(pipeline)
             else:
-                yield from pipeline.feed(item._replace(dialect=dialects[item.dialect.name]))
+                dialect = dialects.get(item.dialect.name, item.dialect)
+                yield from pipeline.feed(item._replace(dialect=dialect))
         yield from self._close_pipeline(pipeline)
 
     def _hinted(self, dialect: Dialect) -> Dialect:

@@ -7,7 +7,6 @@ import secrets
 import signal
 from collections.abc import Callable, Iterable
 
-from edge_agent import capture
 from edge_agent.config import Config
 from edge_agent.errors import BAD_CONFIG, Failure
 from edge_agent.formats.encoder import Encoder
@@ -25,7 +24,7 @@ from edge_agent.service.sequence import Sequence
 from edge_agent.service.state import StateDirectory, default_directory
 from edge_agent.service.status import BackOffTimer, health_topic, status_line, status_of
 from edge_agent.service.systemd import Notifier
-from edge_agent.service.uplink import DRAIN_S, MIB, BrokerOutput, StandardOutput
+from edge_agent.service.uplink import DRAIN_S, BrokerOutput, StandardOutput
 from edge_agent.service.watch import Watch
 from edge_agent.transports import clock
 from edge_agent.transports.poller import Poller
@@ -54,7 +53,7 @@ class Agent:
         self._identity = secrets.token_hex()
         if self._state:
             self._identity = named_identity(self._state.identity, config.name, self._state.path)
-        self._recorder = _open_recorder(config)
+        self._recorder = Recorder(config)
         self._sequence = Sequence(folder)
         self._watch = Watch(folder, config.max_channels, clock.steady())
         self._output: BrokerOutput | StandardOutput = StandardOutput()
@@ -64,7 +63,6 @@ class Agent:
             )
 
         now_s = clock.steady()
-        self._ticked_s = -math.inf  # The time of a tick that the capture does not yet show.
         self._status: Body = {}
         self._status_timer = BackOffTimer(now_s, *STATUS_S, share=0.05)
         self._save_timer = BackOffTimer(now_s, *SAVE_S, share=1)
@@ -107,7 +105,7 @@ class Agent:
             self._status_timer.deadline_s,
             self._save_timer.deadline_s,
             self._watch.deadline_s,
-            self._recorder.deadline_s if self._recorder else math.inf,
+            self._recorder.deadline_s,
             self._thinner.deadline_s if self._thinner else math.inf,
         )
         repair_s = self._pipeline.deadline_s
@@ -123,7 +121,8 @@ class Agent:
         return source.can_wait and source.is_behind and self._output.is_busy
 
     def _step(self) -> None:
-        now_s, received, is_behind = clock.steady(), self._counters.received, False
+        now, received, is_behind = clock.now(), self._counters.received, False
+        now_s = now.steady_s
         for each, source in self._inputs.sources.items():
             if not self._is_held_back(source):
                 self._feed(source.take())
@@ -131,7 +130,7 @@ class Agent:
             self._inputs.count_overflow(each, source)
         # A sender whose lines are still waiting to be read has not fallen silent.
         if not is_behind and now_s >= self._pipeline.deadline_s:
-            self._ticked_s = now_s
+            self._recorder.tick(now)
             self._emit(self._pipeline.tick(now_s))
         if self._thinner:
             self._send(self._thinner.tick(now_s))
@@ -149,8 +148,7 @@ class Agent:
         self._output.service(now_s)
         for source in self._inputs.sources.values():
             source.service(now_s)
-        if self._recorder:
-            self._recorder.service(now_s)
+        self._recorder.service(now_s)
         self._notifier.service(now_s)
         if self._counters.received > received:
             self._save_timer.touch(now_s)
@@ -175,8 +173,7 @@ class Agent:
         if not (order := answers.read_order(request, clock.steady())):
             return {"refusal": "the agent does not know this request"}
         if not (refusal := answers.objection(order, self._watch, self._pipeline)):
-            if self._recorder:
-                self._recorder.write([order.line()])
+            self._recorder.write([order.line()])
             self._emit(order.apply(self._pipeline))
             self._watch.obey(order)
             self._save_timer.hurry(order.steady_s)
@@ -186,9 +183,7 @@ class Agent:
         """Each stage takes a whole turn's messages, which keeps its code in the CPU's caches."""
         results = []
         for arrival in arrivals:
-            if self._recorder:
-                self._recorder.write(capture.arrival_lines(arrival, self._ticked_s))
-                self._ticked_s = -math.inf
+            self._recorder.add(arrival)
             results += self._pipeline.feed(arrival)
         self._emit(results)
 
@@ -206,7 +201,7 @@ class Agent:
 
     def _status_now(self) -> Body:
         problems = {**self._inputs.problems, **self._output.problems}
-        problems["record"] = self._recorder.problem if self._recorder else None
+        problems["record"] = self._recorder.problem
         problems["health"] = self._watch.problem
         known = {name: problem for name, problem in problems.items() if problem}
         return status_of(self._counters, self._output.queued, known)
@@ -231,8 +226,7 @@ class Agent:
             max_hold_s=config.max_hold,
             learned=learned,
         )
-        if self._recorder:
-            self._recorder.write(capture.start_lines(config, learned))
+        self._recorder.start(config, learned)
 
     def _apply(self, config: Config) -> None:
         """Set up what keeps nothing worth saving, and open the inputs that are not yet open."""
@@ -246,39 +240,33 @@ class Agent:
 
     def _reload(self) -> str | None:
         """Returns why the new config is refused, if it is."""
-        old, recorder, refusal = self._config, self._recorder, None
+        old, refusal = self._config, None
         self._notifier.send("RELOADING=1")
         try:
             new = self._load()
             if new.state_dir != old.state_dir or bool(new.output.broker) != bool(old.output.broker):
                 raise Failure("a new state_dir or kind of output needs a restart", BAD_CONFIG)
-            if (new.record, new.record_mib) != (old.record, old.record_mib):
-                if recorder:
-                    recorder.service(math.inf)
-                recorder = _open_recorder(new)
         except Failure as failure:
             for line in (refusal := str(failure)).splitlines():
                 log.error("%s", line, extra={"cause": hash(line) % 16})
             log.error("the new config is refused, and the old one goes on")
         else:
-            self._switch(new, recorder)
+            self._switch(new)
             log.info("the config was reloaded")
         self._notifier.send("READY=1")
         return refusal
 
-    def _switch(self, new: Config, recorder: Recorder | None) -> None:
+    def _switch(self, new: Config) -> None:
         old, self._config = self._config, new
         self._feed(self._inputs.close(but=inputs_of(new)))
-        if recorder is not self._recorder:
+        if (new.record, new.record_mib) != (old.record, old.record_mib):
             self._emit(self._pipeline.flush())
-            if self._recorder:
-                self._recorder.close()
-            self._recorder = recorder
+            self._recorder.close()
+            self._recorder = Recorder(new)
             self._start_pipeline(list(self._pipeline.learned()))
         elif _repair_settings(new) != _repair_settings(old):
             self._emit(self._pipeline.reconfigure(new.rules, new.max_channels, new.max_hold))
-            if recorder:
-                recorder.write(capture.start_lines(new, (), reload=True))
+            self._recorder.start(new, (), reload=True)
         if self._thinner:
             self._send(self._thinner.flush())
         if isinstance(self._output, BrokerOutput):
@@ -299,8 +287,7 @@ class Agent:
             if self._thinner:
                 self._send(self._thinner.flush())
         finally:
-            if self._recorder:
-                self._recorder.close()
+            self._recorder.close()
             self._output.close(lambda: self._stop_by_s)
         self._save()
         log.info("stopped: %s", status_line(self._status_now()))
@@ -308,7 +295,3 @@ class Agent:
 
 def _repair_settings(config: Config) -> tuple[object, ...]:
     return config.rules, config.max_channels, config.max_hold, config.inputs
-
-
-def _open_recorder(config: Config) -> Recorder | None:
-    return Recorder(config.record, round(config.record_mib * MIB)) if config.record else None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from edge_agent.config import Config
+from edge_agent.config.model import MIB
 from edge_agent.errors import CANNOT_WRITE, Failure
 from edge_agent.formats.encoder import restamp, to_json
 from edge_agent.formats.record import Body
@@ -23,7 +24,6 @@ from edge_agent.transports.poller import Poller
 
 log = logging.getLogger(__name__)
 
-MIB = 1024 * 1024
 BUSY_BACKLOG = 256  # A pipe is not read while this many wait for a broker that is answering.
 DRAIN_S = 2  # At exit, the longest wait for the next acknowledgement.
 

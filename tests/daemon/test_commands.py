@@ -55,6 +55,40 @@ def test_clean_reaches_the_live_decisions_across_silence_a_reload_and_a_restart(
     assert decisions(replay.stdout.splitlines()) == live
 
 
+def test_a_capture_replays_what_discovery_taught(rig, broker):
+    out = rig.subscriber(broker)
+    config = {"state_topic": "raw/a", "device_class": "temperature", "unit_of_measurement": "°C"}
+    config["value_template"] = "{{ value_json.x7 }}"
+    out.publish("homeassistant/sensor/a/config", config, retain=True)
+    text = f'record = "capture"\n[[input]]\nfrom = "{broker.url}/raw/#"\ndiscovery = true\n'
+    daemon = rig.daemon("-c", rig.config(text)).connected(2)
+    wait_for(lambda: b"x7" in (rig.folder / "capture").read_bytes(), "the announcement")
+    out.publish("raw/a", *[{"x7": value} for value in (20.5, 20.5, -127, 20.5)])
+    wait_for(lambda: len(daemon.lines) == 4, "every reading")
+    daemon.stop()
+
+    replay = edge_agent("clean", rig.folder / "capture")
+
+    for lines in (daemon.lines, replay.stdout.splitlines()):
+        assert [json.loads(line)["qc"]["modified"] for line in lines] == [0, 0, 1, 0]
+    assert "could not be read" not in replay.stderr
+
+
+def test_a_capture_replays_a_wait_that_ran_out_after_the_last_arrival(rig, port):
+    text = f'record = "capture"\n[[input]]\nfrom = "{port.path}"\n'
+    config = rig.config(f'{text}[[field]]\nmatch = "temperature"\nmax_delay = 1.2\n')
+    daemon = rig.daemon("-c", config).connected()
+    for n, value in enumerate([20.0, 20.1] * 15 + [22.5]):
+        port.write({"n": n, "temperature": value})
+        time.sleep(0.01)
+    wait_for(lambda: len(daemon.lines) == 31, "the suspect")
+    daemon.stop()
+
+    replay = edge_agent("clean", rig.folder / "capture").stdout.splitlines()
+
+    assert [json.loads(each[-1])["qc"].get("held") for each in (daemon.lines, replay)] == [1.2, 1.2]
+
+
 def test_a_capture_stops_at_its_cap_and_the_agent_goes_on(rig):
     config = rig.config('record = "capture"\nrecord_mib = 0.01\n[[input]]\nfrom = "-"\n')
     text = "".join(f"{json.dumps(each)}\n" for each in readings(0, 1000))
