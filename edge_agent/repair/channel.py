@@ -7,8 +7,10 @@ Invariants:
 """
 
 import math
+from array import array
 from bisect import bisect_right, insort
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, Generic
 
@@ -28,32 +30,20 @@ REPEAT_SHARE = 0.05
 _time_of = attrgetter("time_s")
 
 
+@dataclass(slots=True, eq=False)
 class Channel(Generic[V]):
-    __slots__ = (
-        "_cadence",
-        "_guard",
-        "_last",
-        "_newest_s",
-        "_passed_s",
-        "_published",
-        "_queue",
-        "_unordered",
-        "method",
-        "settings",
-    )
-
-    def __init__(self, settings: Settings, guard: Guard[V], method: Method[V]) -> None:
-        self.settings = settings
-        self.method = method
-        self._guard = guard
-        self._cadence = Cadence()
-        self._unordered: list[Sample[V]] = []
-        # Each waiting sample, with the earlier one whose fate it shares if it is a repeat.
-        self._queue: list[tuple[Sample[V], Sample[V] | None]] = []
-        self._published: list[Sample[V]] = []  # Lists, since an empty deque takes 760 bytes.
-        self._last: Sample[V] | None = None
-        self._newest_s = -math.inf
-        self._passed_s = -math.inf
+    settings: Settings
+    _guard: Guard[V]
+    method: Method[V]
+    _cadence: Cadence = field(default_factory=Cadence)
+    _unordered: list[Sample[V]] = field(default_factory=list)  # An empty deque takes 760 bytes.
+    _queue: list[Sample[V]] = field(default_factory=list)
+    _last: Sample[V] | None = None
+    _newest_s: float = -math.inf
+    _passed_s: float = -math.inf
+    # What was last published, to judge late samples by. Whole samples take five times the memory.
+    _times_s: "array[float]" = field(default_factory=lambda: array("d"))
+    _values: list[V] = field(default_factory=list)
 
     @property
     def capacity(self) -> int:
@@ -68,7 +58,7 @@ class Channel(Generic[V]):
     @property
     def oldest(self) -> Sample[V] | None:
         """Of the samples that are still inside."""
-        return self._queue[0][0] if self._queue else self._unordered[0] if self._unordered else None
+        return queue[0] if (queue := self._queue or self._unordered) else None
 
     @property
     def obeys_max_hold(self) -> bool:
@@ -128,7 +118,7 @@ class Channel(Generic[V]):
     def release(self, through_s: float) -> list[Decision]:
         """Decide the samples up to this time, on what is known now."""
         out = self._pass_ordered(through_s + self.settings.max_lateness)
-        while self._queue and self._queue[0][0].time_s <= through_s:
+        while self._queue and self._queue[0].time_s <= through_s:
             out += self._release_oldest()
         return out
 
@@ -147,26 +137,24 @@ class Channel(Generic[V]):
         return self._drain()
 
     def _admit(self, sample: Sample[V]) -> list[Decision]:
-        last, twin, cadence = self._last, None, self._cadence
+        last, cadence = self._last, self._cadence
         interval_s = sample.time_s - self._passed_s
         self._passed_s = sample.time_s
         if last is not None:
             if interval_s < REPEAT_S and self._repeats(sample, last):
-                twin = last
+                sample.twin = last
             else:
                 cadence.observe(interval_s)
-        if twin is None:
+        if sample.twin is None:
             self._last = sample
-            if fault := self._guard.fault(sample.raw):
-                sample.withhold(fault)
-            if sample.withheld:
+            if self._is_possible(sample):
+                self.method.push(sample, cadence.period_s)
+            else:
                 self.method.refused(sample)
                 sample.decided = True
-            else:
-                self.method.push(sample, cadence.period_s)
             if sample.decided and not self._queue:
                 return [self._publish(sample)]
-        self._queue.append((sample, twin))
+        self._queue.append(sample)
         out = self._drain()
         while len(self._queue) > self.method.look_ahead + SPARE_QUEUE:
             out += self._release_oldest()
@@ -183,11 +171,11 @@ class Channel(Generic[V]):
 
     def _drain(self) -> list[Decision]:
         out = []
-        for sample, twin in self._queue:
-            if not (sample.decided or twin):
-                break
-            if twin:
+        for sample in self._queue:
+            if twin := sample.twin:
                 _share_fate(sample, twin)
+            elif not sample.decided:
+                break
             out.append(sample.decision() if twin and sample.withheld else self._publish(sample))
         del self._queue[: len(out)]  # At once, since a whole recording may be queued.
         return out
@@ -195,8 +183,10 @@ class Channel(Generic[V]):
     def _publish(self, sample: Sample[V]) -> Decision:
         self._guard.finish(sample, self._cadence.period_s)
         if not sample.withheld:
-            self._published.append(sample)
-            del self._published[: -self.method.look_back]
+            self._times_s.append(sample.time_s)
+            self._values.append(sample.value)
+            if len(self._values) > self.method.look_back:
+                del self._times_s[0], self._values[0]
         return sample.decision()
 
     def _take_late(self, sample: Sample[V]) -> list[Decision]:
@@ -204,19 +194,19 @@ class Channel(Generic[V]):
         sample.flag("late")
         if not self._is_possible(sample):
             return [sample.decision()]
-        is_next = not self._published or self._published[-1].time_s < sample.time_s
+        is_next = not self._values or self._times_s[-1] < sample.time_s
         if is_next and self.method.insert(sample):
-            insort(self._queue, (sample, None), key=lambda waiting: waiting[0].time_s)
+            insort(self._queue, sample, key=_time_of)
             return self._drain()
         out = []
-        while self._queue and self._queue[0][0].time_s <= sample.time_s:
+        while self._queue and self._queue[0].time_s <= sample.time_s:
             out += self._release_oldest()
         return [*out, self._judge_late(sample)]
 
     def _judge_late(self, sample: Sample[V]) -> Decision:
-        published = list(self._published)
-        at = bisect_right(published, sample.time_s, key=_time_of)
-        held = [s for s, _ in self._queue if not s.withheld]
+        published = list(map(Sample, self._times_s, self._values))
+        at = bisect_right(self._times_s, sample.time_s)
+        held = [s for s in self._queue if not s.withheld]
         distinct = {s.time_s: s for s in (*published, *held)}.values()
         before = [s for s in distinct if s.time_s < sample.time_s][-2:]
         after = [s for s in distinct if s.time_s > sample.time_s][:2]
@@ -226,8 +216,9 @@ class Channel(Generic[V]):
             return self._publish(sample)
         self._guard.finish_late(sample, published[:at], published[at:])
         if at and not sample.withheld:
-            published.insert(at, sample)
-            self._published = published[-self.method.look_back :]
+            self._times_s.insert(at, sample.time_s)
+            self._values.insert(at, sample.value)
+            del self._times_s[: -self.method.look_back], self._values[: -self.method.look_back]
         return sample.decision()
 
     def state(self) -> State:

@@ -1,5 +1,6 @@
 """One observation while a channel works on it. What leaves the channel is a frozen `Decision`."""
 
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from edge_agent.repair.decision import Decision, Flag, Reason, Strength
@@ -9,43 +10,30 @@ Position = tuple[float, float]
 
 V = TypeVar("V")
 
-# These two serve every sample, in half the time of their usual spellings.
-_new, _NO_EVIDENCE = tuple.__new__, Strength.NONE
+_new = tuple.__new__  # It takes half the time of the usual call, and serves every sample.
 
 
+@dataclass(slots=True, eq=False)
 class Sample(Generic[V]):
     """`value` starts as `raw`, and differs from it only together with a `reason`."""
 
-    __slots__ = (
-        "context",
-        "decided",
-        "error_range",
-        "fallback",
-        "flags",
-        "may_wait",
-        "raw",
-        "reason",
-        "strength",
-        "ticket",
-        "time_s",
-        "value",
-        "withheld",
-    )
+    time_s: float
+    raw: V
+    error_range: float | None = None
+    context: Any = None  # What the rest of its message says of it, for its kind's method.
+    value: V = field(init=False)
+    ticket: int = 0
+    twin: "Sample[V] | None" = None  # The one that it repeats, and whose fate it shares.
+    reason: Reason | None = None
+    flags: tuple[Flag, ...] = ()
+    strength: Strength = Strength.NONE
+    fallback: V | None = None
+    may_wait: bool = True  # If not, it is held only where there is hindsight.
+    withheld: bool = False
+    decided: bool = False
 
-    def __init__(
-        self, time_s: float, raw: V, error_range: float | None = None, context: Any = None
-    ) -> None:
-        self.time_s = time_s
-        self.raw = self.value = raw
-        self.error_range = error_range
-        self.context = context  # What the rest of its message says of it, for its kind's method.
-        self.ticket = 0
-        self.reason: Reason | None = None
-        self.flags: tuple[Flag, ...] = ()
-        self.strength = _NO_EVIDENCE
-        self.fallback: V | None = None
-        self.may_wait = True  # If not, it is held only where there is hindsight.
-        self.withheld = self.decided = False
+    def __post_init__(self) -> None:
+        self.value = self.raw
 
     def repair(self, value: V, reason: Reason) -> None:
         """Replace the value. A repair that lands on the raw value is no repair."""
