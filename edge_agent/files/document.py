@@ -8,6 +8,7 @@ import codecs
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import BinaryIO, Generic, TypeVar
 
 from edge_agent.files.recording import Recording
@@ -21,35 +22,40 @@ Part = TypeVar("Part")
 WAITING_BYTES = 8 * 1024 * 1024
 
 
+@dataclass(slots=True)
+class Parsed(Generic[Part]):
+    part: Part
+    record: Record | None
+    size: int  # About how many bytes the two take.
+
+
 class Document(Recording, Generic[Part]):
     @abstractmethod
-    def _parts(self) -> Iterator[tuple[Part, Record | None, int]]:
-        """Oldest first, each with its record and about how many bytes the two take."""
+    def _parts(self) -> Iterator[Parsed[Part]]:
+        """Oldest first."""
 
     def results(self) -> Iterator[Result]:
         return (result for _, result in self._decided() if result)
 
     def _decided(self) -> Iterator[tuple[Part, Result | None]]:
         pipeline = self._open_pipeline(self.rules)
-        waiting: deque[tuple[Part, Record | None, int]] = deque()
+        waiting: deque[Parsed[Part]] = deque()
         results: dict[int, Result] = {}  # By their record's part.
         waiting_bytes = 0
-        for part, record, size in self._parts():
-            if record:
-                results |= self._tallied(pipeline.push(record))
-            waiting.append((part, record, size))
-            waiting_bytes += size
+        for parsed in self._parts():
+            if parsed.record:
+                results |= self._tallied(pipeline.push(parsed.record))
+            waiting.append(parsed)
+            waiting_bytes += parsed.size
             while waiting:
-                part, record, size = waiting[0]
-                if record and record.part not in results:
+                if (record := waiting[0].record) and record.part not in results:
                     if waiting_bytes <= WAITING_BYTES or pipeline.sees_whole_file:
                         break
                     results |= self._tallied(pipeline.settle((record.topic, record.device)))
-                waiting.popleft()
-                waiting_bytes -= size
-                yield part, record and results.pop(record.part)
+                waiting_bytes -= waiting[0].size
+                yield waiting.popleft().part, record and results.pop(record.part)
         results |= self._tallied(self._close_pipeline(pipeline))
-        yield from ((part, record and results[record.part]) for part, record, _ in waiting)
+        yield from ((each.part, each.record and results[each.record.part]) for each in waiting)
         self._check_fields()
 
     def _tallied(self, results: list[Result]) -> dict[int, Result]:

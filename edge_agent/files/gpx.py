@@ -9,7 +9,7 @@ from itertools import chain, pairwise, starmap
 from typing import BinaryIO
 from xml.parsers import expat
 
-from edge_agent.files.document import Document
+from edge_agent.files.document import Document, Parsed
 from edge_agent.files.hints import Unclear
 from edge_agent.formats.caps import PAYLOAD_BYTES
 from edge_agent.formats.numbers import NumberStyle
@@ -95,11 +95,11 @@ class Gpx(Document[_Piece]):
     def write(self, out: BinaryIO) -> None:
         self._save(starmap(_repaired, self._decided()), out)
 
-    def _parts(self) -> Iterator[tuple[_Piece, Record | None, int]]:
+    def _parts(self) -> Iterator[Parsed[_Piece]]:
         arrival = Arrival(Dialect(self.source.name), b"")
         for piece in _Cutter().cut(self.source.utf8_chunks("repairing")):
             record = self._record(arrival, piece) if piece.values else None
-            yield piece, record, POINT_BYTES + len(piece.text)
+            yield Parsed(piece, record, POINT_BYTES + len(piece.text))
         if not self.tally.counters.received:
             mend = "; --time arrival takes them as a second apart" if self.tally.left else ""
             raise Unclear(f"it has no track points with times{mend}")

@@ -8,14 +8,14 @@ nothing changes one that has left.
 import math
 from bisect import insort
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge_agent.formats.objects import leaves
 from edge_agent.formats.record import Record
 from edge_agent.formats.result import Result
 from edge_agent.pipeline.companions import Companions
 from edge_agent.pipeline.events import Events
-from edge_agent.pipeline.fields import Entry, Field, FieldOpener, FieldSet
+from edge_agent.pipeline.fields import Entry, FieldOpener, FieldSet
 from edge_agent.pipeline.pending import Pending
 from edge_agent.pipeline.timebase import Placed, Timebase
 from edge_agent.repair.cadence import Cadence, silence_s
@@ -27,12 +27,17 @@ MOST_POWER = 1e9  # Beyond this, and for NaN, the power says nothing about the e
 LEAST_CAPACITY = 64  # Records that may wait, unless a channel can hold more.
 
 
+class Size(NamedTuple):
+    channels: int = 0  # A device with none counts for one.
+    names: int = 0  # That it remembers.
+
+
 class Device:
     def __init__(self, name: str, opener: FieldOpener, max_hold_s: float | None) -> None:
         """With no `max_hold_s` it has hindsight: waits cost nothing, and are not reported."""
         self.fields = FieldSet(opener)
         self.held_bytes = 0
-        self.booked = 0, 0  # Its size, as far as its router has counted it.
+        self.booked = Size()  # As far as its router has counted it.
         self._is_live = max_hold_s is not None
         self._max_hold_s = math.inf if max_hold_s is None else max_hold_s
         self._timebase = Timebase(name)
@@ -40,16 +45,15 @@ class Device:
         self._companions = Companions()
         self._waiting: list[Pending] = []
         self._tickets = 0
-        self._open: dict[int, tuple[Pending, Entry]] = {}  # Where each ticket's decision belongs.
-        self._failing: set[Field] = set()  # Those whose last reading was certainly false.
+        self._open: dict[int, Pending] = {}  # Where each ticket's decision belongs.
         self._now_s = self._arrived_s = self._repair_s = -math.inf
         self._arrivals: Cadence | None = None  # Kept only for a device with times of its own.
         self._pace = 1.0  # Arrival seconds to each of its own: far less for a backlog.
 
     @property
-    def size(self) -> tuple[int, int]:
-        """How many channels it counts for, and how many names it remembers."""
-        return len(self.fields.channels) or 1, len(self.fields.by_path) + len(self._events.states)
+    def size(self) -> Size:
+        fields = self.fields
+        return Size(len(fields.channels) or 1, len(fields.by_path) + len(self._events.states))
 
     @property
     def held(self) -> int:
@@ -135,8 +139,7 @@ class Device:
                 sample.context = _power_beside(entry.holder, entries)
             if entry.field.channel:
                 sample.ticket = self._tickets = self._tickets + 1
-                self._open[sample.ticket] = pending, entry
-                pending.undecided += 1
+                self._open[sample.ticket], pending.undecided[sample.ticket] = pending, entry
             else:  # Even a field that passes untouched is never written as NaN or Infinity.
                 sample.withhold("not_a_number")
                 entry.decision = sample.decision()
@@ -144,15 +147,7 @@ class Device:
 
     def _gather(self, decisions: list[Decision]) -> None:
         for decision in decisions:
-            pending, entry = self._open.pop(decision.ticket)
-            entry.decision = decision
-            pending.undecided -= 1
-            if decision.strength and decision.strength is Strength.CERTAIN:
-                # A probe that has long been unplugged says nothing about the one beside it.
-                pending.is_corrupt |= entry.field not in self._failing
-                self._failing.add(entry.field)
-            elif self._failing:
-                self._failing.discard(entry.field)
+            self._open.pop(decision.ticket).take(decision)
 
     def _call_for_decisions(self, pace: float) -> None:
         """From the channels whose next reading cannot be expected before a record's deadline."""
@@ -166,7 +161,7 @@ class Device:
         sample = channel.oldest
         if sample is None or not channel.obeys_max_hold:
             return math.inf
-        pending, _ = self._open[sample.ticket]
+        pending = self._open[sample.ticket]
         is_urgent = pending.is_corrupt or (self._is_live and not sample.may_wait)
         return pending.arrived_s + self.fields.lateness_s + (0.0 if is_urgent else self._max_hold_s)
 

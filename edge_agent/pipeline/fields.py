@@ -41,6 +41,7 @@ class Field:
     lon_key: str | None = None
     checks: tuple[SchemaCheck, ...] = ()  # They watch a field whose description is a guess.
     saved: State | None = None  # What was learned as another kind, should it prove to be that.
+    is_failing: bool = False  # Its last reading was certainly false.
 
     def limits(self) -> dict[str, float]:
         return self.channel.method.describe() if self.channel else {}

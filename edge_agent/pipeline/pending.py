@@ -1,6 +1,6 @@
 """A record while its decisions come in, and the verdict on it as a whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edge_agent.formats.record import Record
 from edge_agent.formats.result import Cell, Result
@@ -18,8 +18,15 @@ class Pending:
     arrived_s: float
     flags: tuple[Flag, ...]
     is_event: bool
-    undecided: int = 0  # How many of its entries.
+    undecided: dict[int, Entry] = field(default_factory=dict)  # By their tickets.
     is_corrupt: bool = False  # One of its fields has just turned certainly false.
+
+    def take(self, decision: Decision) -> None:
+        entry = self.undecided.pop(decision.ticket)
+        is_false = decision.strength is Strength.CERTAIN
+        # A probe that has long been unplugged says nothing about the one beside it.
+        self.is_corrupt |= is_false and not entry.field.is_failing
+        entry.decision, entry.field.is_failing = decision, is_false
 
     def commit(self, companions: Companions, held_s: float = 0.0) -> Result:
         placed, flags, cells = self.placed, self.flags, []

@@ -12,7 +12,7 @@ from edge_agent.formats.record import Arrival, Record
 from edge_agent.formats.result import Result
 from edge_agent.pipeline.agenda import Agenda
 from edge_agent.pipeline.counters import Counters
-from edge_agent.pipeline.device import Device
+from edge_agent.pipeline.device import Device, Size
 from edge_agent.pipeline.fields import Field, FieldOpener
 from edge_agent.pipeline.intake import Intake
 from edge_agent.repair.method import Progress, State
@@ -203,14 +203,14 @@ class Pipeline:
         self.deadline_s = min(self.deadline_s, deadline_s)
         return out
 
-    def _book(self, device: Device, size: tuple[int, int]) -> None:
-        self._channels += size[0] - device.booked[0]
-        self._names += size[1] - device.booked[1]
+    def _book(self, device: Device, size: Size) -> None:
+        self._channels += size.channels - device.booked.channels
+        self._names += size.names - device.booked.names
         device.booked = size
 
     def _make_room(self, key: DeviceKey) -> list[Result]:
         # A sender that keeps inventing names makes room at its own cost, not its neighbours'.
-        out = self._evict(key) if self._devices[key].size[1] > 2 * FIELDS else []
+        out = self._evict(key) if self._devices[key].size.names > 2 * FIELDS else []
         most_names = max(2 * FIELDS, NAMES_PER_CHANNEL * self._max_channels)
         while self._channels > self._max_channels or self._names > most_names:
             out += self._evict(next(iter(self._devices)))
@@ -218,7 +218,7 @@ class Pipeline:
 
     def _close(self, key: DeviceKey) -> list[Result]:
         out = self.settle(key)
-        self._book(self._devices.pop(key), (0, 0))
+        self._book(self._devices.pop(key), Size())
         return out
 
     def _evict(self, key: DeviceKey) -> list[Result]:

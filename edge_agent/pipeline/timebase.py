@@ -28,31 +28,18 @@ class Placed:
     restamped: bool = False
 
 
+@dataclass(slots=True)
 class Timebase:
-    __slots__ = (
-        "_doubted",
-        "_late",
-        "_name",
-        "_newest_s",
-        "_own_at_s",
-        "_own_s",
-        "_shift_s",
-        "_step_s",
-        "_told",
-        "lead_s",
-    )
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self.lead_s = 0.0  # The repair's clock less the steady clock.
-        self._newest_s = -math.inf  # On the repair's clock.
-        self._step_s = 1.0
-        self._own_s: float | None = None  # The newest believed time of the device's own,
-        self._own_at_s = 0.0  # and when it came, on the steady clock.
-        self._shift_s = 0.0  # The repair's clock less the device's.
-        self._doubted = 0  # Messages since then that were placed by their arrival.
-        self._late = 0
-        self._told = False
+    name: str
+    lead_s: float = 0.0  # The repair's clock less the steady clock.
+    _newest_s: float = -math.inf  # On the repair's clock.
+    _step_s: float = 1.0
+    _own_s: float | None = None  # The newest believed time of the device's own,
+    _own_at_s: float = 0.0  # and when it came, on the steady clock.
+    _shift_s: float = 0.0  # The repair's clock less the device's.
+    _doubted: int = 0  # Messages since then that were placed by their arrival.
+    _late: int = 0
+    _told: bool = False
 
     def place(self, own_s: float | None, clock: Instant | None, lateness_s: float) -> Placed:
         """`own_s` is NaN if the payload has a time that cannot be read."""
@@ -131,4 +118,4 @@ class Timebase:
     def _tell(self, doubt: str, instead: str) -> None:
         if not self._told:
             self._told = True
-            log.warning("%s: the payload's time %s; using %s for now", self._name, doubt, instead)
+            log.warning("%s: the payload's time %s; using %s for now", self.name, doubt, instead)

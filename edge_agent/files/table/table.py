@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, dropwhile, starmap, takewhile
 from typing import BinaryIO
 
-from edge_agent.files.document import Document
+from edge_agent.files.document import Document, Parsed
 from edge_agent.files.hints import Hints, Unclear
 from edge_agent.files.input_file import InputFile
 from edge_agent.files.order import backwards, is_newest_first
@@ -16,7 +16,7 @@ from edge_agent.files.table.layout import Layout
 from edge_agent.files.table.rows import RowReader
 from edge_agent.files.table.writer import RowWriter
 from edge_agent.formats.cells import CsvRow, read_rows
-from edge_agent.formats.record import Dialect, Record
+from edge_agent.formats.record import Dialect
 from edge_agent.formats.zones import stated_zone
 from edge_agent.pipeline import Rules
 
@@ -108,9 +108,9 @@ class Table(Document[CsvRow]):
         for at in sorted(columns.numbers.keys() - self._reader.repaired):
             self.tally.pass_over(columns.names[at])
 
-    def _parts(self) -> Iterator[tuple[CsvRow, Record | None, int]]:
+    def _parts(self) -> Iterator[Parsed[CsvRow]]:
         rows = backwards(self._body()) if self._is_newest_first else self._body()
         for number, row in enumerate(rows, 1):
             self.source.show("repairing", number / self._count)
             size = CELL_BYTES * (len(row.cells) + 1) + sum(map(len, row.cells))
-            yield row, self._reader.read(row), size
+            yield Parsed(row, self._reader.read(row), size)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from edge_agent.repair.constraints import Interval
@@ -11,29 +12,20 @@ from edge_agent.repair.ring import Ring
 from edge_agent.repair.settings import Settings
 
 
+@dataclass(slots=True)
 class MotionModel:
     """`process_noise` is the growth of the velocity's variance, in m²/s³.
 
     `noise` is the variance of a fix, in m². `pace_m_s` is the speed of the faster recent fixes.
     """
 
-    __slots__ = (
-        "_last_innovation",
-        "_ranges",
-        "_settings",
-        "_updates",
-        "noise",
-        "pace_m_s",
-        "process_noise",
-    )
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.process_noise, self.noise = params.FIRST_PROCESS_NOISE, params.FIRST_NOISE
-        self.pace_m_s = 0.0
-        self._updates = 0
-        self._last_innovation = 0j
-        self._ranges = Ring(params.ERROR_RANGES)
+    _settings: Settings
+    process_noise: float = params.FIRST_PROCESS_NOISE
+    noise: float = params.FIRST_NOISE
+    pace_m_s: float = 0.0
+    _updates: int = 0
+    _last_innovation: complex = 0j
+    _ranges: Ring = field(default_factory=lambda: Ring(params.ERROR_RANGES))
 
     def learn(self, innovation: complex, variance: float, speed_m_s: float) -> None:
         """Take the innovation of an observed fix, for which this variance was expected.
@@ -103,10 +95,8 @@ class MotionModel:
         if not all(0 <= number < math.inf for number in learned + ranges_m):
             raise ValueError("what a track has learned must be finite and not negative")
         process_noise, noise, self.pace_m_s, updates = learned
-        self.process_noise, self.noise = (
-            params.PROCESS_NOISE.clamp(process_noise),
-            params.NOISE.clamp(noise),
-        )
+        self.process_noise = params.PROCESS_NOISE.clamp(process_noise)
+        self.noise = params.NOISE.clamp(noise)
         self._updates, self._ranges = int(updates), Ring(params.ERROR_RANGES, ranges_m)
 
 
