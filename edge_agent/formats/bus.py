@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from edge_agent.formats.marine import INSTRUMENTS
 from edge_agent.formats.nmea import REPORTS, Report, Sentence, looks_like_nmea, sentences
-from edge_agent.formats.receivers import ReceiversReader, below
+from edge_agent.formats.receivers import ReceiversReader
 from edge_agent.formats.record import Arrival, Dialect, Record, Unreadable
 
 MOST_UNREAD = 20  # A receiver may open with this many sentences of other kinds.
@@ -89,4 +89,5 @@ class NmeaReader(ReceiversReader):
         if self._owners.setdefault(topic, talker) != talker:
             topic += f"/{talker}"
         # An instrument gives no time. In a plain file, the fixes around it tell it.
-        return [Record(below(arrival, topic), "fix", body, None if arrival.clock else self.fixed_s)]
+        time_s = None if arrival.clock else self.fixed_s
+        return [Record(arrival, "fix", body, time_s, below=f"/{topic}")]

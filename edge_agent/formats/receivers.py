@@ -5,7 +5,6 @@ one. The others publish below it, under their names.
 """
 
 import math
-from dataclasses import replace
 
 from edge_agent.formats.fixes import FixAssembler
 from edge_agent.formats.nmea import Report
@@ -14,14 +13,6 @@ from edge_agent.formats.record import Arrival, Dialect, Record
 
 MOST_RECEIVERS = 8  # Beyond that the one that came first is forgotten.
 SILENT_S = 5.0  # A receiver has died once another's fixes have gone on for this long without it.
-
-
-def below(arrival: Arrival, name: str) -> Arrival:
-    """The same arrival, for a record that is published one level below its topic."""
-    if arrival.topic:
-        return arrival._replace(topic=f"{arrival.topic}/{name}")
-    dialect = arrival.dialect
-    return arrival._replace(dialect=replace(dialect, name=f"{dialect.name}/{name}"))
 
 
 class ReceiversReader(Reader):
@@ -51,7 +42,7 @@ class ReceiversReader(Reader):
         for record in records:
             has_fix = not math.isnan(record.body["lat"])
             if name != self._main and not (has_fix and self._is_vacant(record)):
-                out.append(record._replace(arrival=below(record.arrival, name or "first")))
+                out.append(record._replace(below=f"/{name or 'first'}"))
                 continue
             # While another receiver is giving fixes, the position is not lost.
             if has_fix or not any(each.has_fix for each in self._receivers.values()):

@@ -97,7 +97,8 @@ class Record(NamedTuple):
     units: Mapping[str, str] = {}  # By field, as written after its number or in a header.
     part: int = 0  # Where it starts in a table or a track, for the writer to find it again.
     sender: Mapping[str, object] = {}  # The entries of its body that say who sent it.
+    below: str = ""  # Levels under its arrival's topic, such as "/depth".
 
     @property
     def topic(self) -> str:
-        return self.arrival.topic or self.arrival.dialect.name
+        return (self.arrival.topic or self.arrival.dialect.name) + self.below

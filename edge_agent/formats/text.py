@@ -6,6 +6,7 @@ import re
 from edge_agent.formats.reader import Reader
 from edge_agent.formats.record import Arrival, Dialect, Form, Record
 from edge_agent.formats.unit_labels import ANY_UNIT, UNIT, FirstUnits
+from edge_agent.validation import is_number
 
 NAME = r"[^\W\d][\w.()\[\]%°/ -]{0,63}"
 _FINITE = r"[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:e[-+]?\d{1,4})?"
@@ -32,6 +33,11 @@ def as_number(value: object) -> float | None:
     if type(value) is float or type(value) is int:
         return value
     return parse_number(value) if type(value) is str else None
+
+
+def finite_number(written: object) -> float | None:
+    value = as_number(written)
+    return value if is_number(value) and math.isfinite(value) else None
 
 
 def parse_reading(text: str) -> float | None:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from edge_agent.formats.result import Cell
-from edge_agent.pipeline.positions import SPEED_KEYS, finite
+from edge_agent.formats.text import finite_number
+from edge_agent.pipeline.positions import SPEED_KEYS
 from edge_agent.repair.decision import Decision, Strength
 from edge_agent.repair.position import distance_m
 from edge_agent.repair.settings import Settings
@@ -52,7 +53,7 @@ class Companions:
 
     def _judge(self, position: Cell, beside: dict[str, Cell]) -> Iterator[Cell]:
         holder, verdict = position.holder, position.decision
-        numbers = ((key, finite(holder[key])) for key in holder if key in TOLERANCES)
+        numbers = ((key, finite_number(holder[key])) for key in holder if key in TOLERANCES)
         values = {key: value for key, value in numbers if value is not None}
         if _is_false(verdict):
             good = self._good.get(position.name, {})

@@ -3,7 +3,7 @@
 import math
 
 from edge_agent.formats.record import Body
-from edge_agent.formats.text import as_number
+from edge_agent.formats.text import as_number, finite_number
 from edge_agent.repair.position.receiver import Receiver
 from edge_agent.repair.sample import Position, Sample
 from edge_agent.validation import is_number
@@ -52,11 +52,6 @@ def _accuracy_m(holder: Body) -> float | None:
 def _figure(holder: Body, *keys: str) -> float | None:
     """Phones write -1 for what they do not know."""
     for key in keys:
-        if key in holder and (value := finite(holder[key])) is not None and value >= 0:
+        if key in holder and (value := finite_number(holder[key])) is not None and value >= 0:
             return value
     return None
-
-
-def finite(written: object) -> float | None:
-    value = as_number(written)
-    return value if is_number(value) and math.isfinite(value) else None

@@ -258,8 +258,10 @@ class Agent:
 
     def _switch(self, new: Config) -> None:
         old, self._config = self._config, new
-        self._feed(self._inputs.close(but=inputs_of(new)))
-        if (new.record, new.record_mib) != (old.record, old.record_mib):
+        # A new capture needs a new pipeline, to which the discovery topics must be read again.
+        is_new_capture = (new.record, new.record_mib) != (old.record, old.record_mib)
+        self._feed(self._inputs.close(but=new.inputs if is_new_capture else inputs_of(new)))
+        if is_new_capture:
             self._emit(self._pipeline.flush())
             self._recorder.close()
             self._recorder = Recorder(new)

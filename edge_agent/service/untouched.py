@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from edge_agent.formats.objects import leaves
 from edge_agent.formats.result import Result
-from edge_agent.formats.text import as_number
+from edge_agent.formats.text import finite_number
 from edge_agent.pipeline.health import shown_time_s
 from edge_agent.schema.checks import SMALL_STEP, TOTAL_RISES
 from edge_agent.schema.spec import FieldKey
-from edge_agent.validation import is_number
 
 # A sample of the messages is enough, and keeps a busy agent's cost down.
 LOOK_EVERY_S, BURST_S = 0.1, 50
@@ -49,7 +48,7 @@ class Untouched:
         self.due_s = max(self.due_s, now_s - BURST_S) + LOOK_EVERY_S
         record, repaired = result.record, {cell.name for cell in result.cells}
         for name, _, _, written in leaves(record.body):
-            if name not in repaired and is_number(value := as_number(written)):
+            if name not in repaired and (value := finite_number(written)) is not None:
                 key = record.topic, record.device, name
                 self.fields[key] = movement = self.fields.pop(key, None) or Movement(value)
                 movement.observe(value, shown_time_s(result))

@@ -5,6 +5,7 @@ import random
 import time
 from pathlib import Path
 
+import pytest
 from rig import edge_agent, readings, wait_for
 from serial.tools.list_ports_common import ListPortInfo
 
@@ -55,13 +56,20 @@ def test_clean_reaches_the_live_decisions_across_silence_a_reload_and_a_restart(
     assert decisions(replay.stdout.splitlines()) == live
 
 
-def test_a_capture_replays_what_discovery_taught(rig, broker):
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_a_capture_replays_what_discovery_taught(rig, broker, from_the_start):
     out = rig.subscriber(broker)
     config = {"state_topic": "raw/a", "device_class": "temperature", "unit_of_measurement": "°C"}
     config["value_template"] = "{{ value_json.x7 }}"
     out.publish("homeassistant/sensor/a/config", config, retain=True)
-    text = f'record = "capture"\n[[input]]\nfrom = "{broker.url}/raw/#"\ndiscovery = true\n'
-    daemon = rig.daemon("-c", rig.config(text)).connected(2)
+    record, text = (
+        'record = "capture"\n',
+        f'[[input]]\nfrom = "{broker.url}/raw/#"\ndiscovery = true',
+    )
+    daemon = rig.daemon("-c", rig.config(record * from_the_start + text)).connected(2)
+    rig.config(record + text)
+    daemon.reload()
+    daemon.logged("reloaded")
     wait_for(lambda: b"x7" in (rig.folder / "capture").read_bytes(), "the announcement")
     out.publish("raw/a", *[{"x7": value} for value in (20.5, 20.5, -127, 20.5)])
     wait_for(lambda: len(daemon.lines) == 4, "every reading")

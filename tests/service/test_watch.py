@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from flow import NOON, rule
+from flow import NOON, rule, sentence
 
 from edge_agent.formats.record import Arrival, Dialect, Instant
 from edge_agent.pipeline import Pipeline, Rules
@@ -27,13 +27,14 @@ class Bench:
         self.link = LinkState("stdin", 1)
         self.link.up()
         each = Input(Dialect("stdin"), "mqtt" if broker else "stdin", "", broker=broker)
-        self.sources = {each: SimpleNamespace(health=self.link)}
+        self.sources = {each: SimpleNamespace(link=self.link)}
 
     def send(self, *bodies, topic="shed", every=60):
         for body in bodies:
             self.wait(every)
             clock = Instant(NOON + self.now_s, self.now_s)
-            arrival = Arrival(Dialect("stdin"), json.dumps(body).encode(), clock, topic)
+            payload = body if isinstance(body, str) else json.dumps(body)
+            arrival = Arrival(Dialect("stdin"), payload.encode(), clock, topic)
             for result in self.pipeline.feed(arrival):
                 self.watch.add(result, self.now_s)
         return self
@@ -110,6 +111,18 @@ def test_an_unplugged_serial_device_is_silent():
     bench.link.down("no such device")
 
     assert bench.wait(1200).sick == {"shed": "silent"}
+
+
+def test_an_instrument_on_a_bus_is_silent():
+    bench = Bench(None).send(*[sentence("SDDPT,4.5,0.0")] * 20, topic=None)
+
+    assert bench.wait(1200).sick == {"stdin/depth": "silent"}
+
+
+def test_the_status_of_an_untouched_field_is_valid_json():
+    bench = Bench(None).send({"x7": "1e999"})
+
+    assert json.dumps(field_rows(bench.watch, bench.pipeline), allow_nan=False)
 
 
 def test_nobody_is_silent_because_the_machine_slept():
