@@ -110,6 +110,12 @@ def test_a_config_full_of_symbols_is_not_taken_for_noise(read, encoding):
     assert (dialect.name, dialect.pattern) == ("ÄÖÜ", pattern)
 
 
+@pytest.mark.parametrize("char", [r"\u0007", r"\uFFFF"])
+def test_a_topic_that_a_broker_would_hang_up_on_is_refused(read, char):
+    with pytest.raises(Failure, match="expected a topic"):
+        read(BROKER.replace("clean", f"a{char}b"))
+
+
 def test_a_flag_wins_over_the_file_and_takes_no_login_to_another_broker(read):
     config = read(BROKER + 'username = "pi"', {"output": {"to": "mqtt://other/x"}})
 

@@ -7,12 +7,12 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from edge_agent.config import Config, load, values
+from edge_agent.config import load, values
 from edge_agent.config.field_tables import read_rule
+from edge_agent.config.model import MAX_HOLD_S
 from edge_agent.errors import BAD_DATA, Failure, problem_list
 from edge_agent.files import Hints, Recording, open_recording
 from edge_agent.files.hints import DECIMAL_MARKS, Unclear
@@ -25,8 +25,6 @@ from edge_agent.pipeline import Rule, Rules
 from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS
 from edge_agent.schema.settings import check_settings
 from edge_agent.validation import SettingsError, check_table
-
-MAX_HOLD_S = next(each.default for each in fields(Config) if each.name == "max_hold")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

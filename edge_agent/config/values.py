@@ -6,13 +6,11 @@ from dataclasses import fields
 from datetime import tzinfo
 from typing import Any
 
-from edge_agent.formats.caps import TOPIC_CHARS
+from edge_agent.formats.caps import is_fit_filter, is_fit_topic
 from edge_agent.formats.zones import parse_zone
 from edge_agent.validation import Check, expected, is_number
 
 Table = Mapping[str, Any]
-
-_NOT_IN_TOPIC = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def fields_of(keys: Table, cls: type) -> dict[str, Any]:
@@ -59,7 +57,7 @@ def topic_filter(value: object) -> str:
     plain = [level for level in levels if level != "+"]
     if levels[-1] == "#":
         plain.pop()
-    if re.search("[+#]", "".join(plain)) or _is_unfit(text(value)):
+    if re.search("[+#]", "".join(plain)) or not is_fit_filter(text(value)):
         raise expected('a topic filter such as "sensors/+/state" or "sensors/#"', value)
     return text(value)
 
@@ -70,13 +68,9 @@ def topic_filters(value: object) -> tuple[str, ...]:
 
 def topic(value: object) -> str:
     name = text(value).strip("/")
-    if not name or re.search(r"[+#]|^\$", name) or _is_unfit(name):
+    if not name or name.startswith("$") or not is_fit_topic(name):
         raise expected("a topic, with no + or #", value)
     return name
-
-
-def _is_unfit(name: str) -> bool:
-    return len(name) > TOPIC_CHARS or bool(_NOT_IN_TOPIC.search(name))
 
 
 def time_zone(value: object) -> tzinfo:

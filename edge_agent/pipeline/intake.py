@@ -1,17 +1,14 @@
 """Decodes the arrivals of every input, and counts those that cannot be read."""
 
 import math
-import re
 
-from edge_agent.formats.caps import PAYLOAD_BYTES, TOPIC_CHARS
+from edge_agent.formats.caps import PAYLOAD_BYTES, is_fit_topic
 from edge_agent.formats.record import Arrival, Record, Unreadable
 from edge_agent.formats.registry import Decoder
 from edge_agent.pipeline.counters import Counters
 from edge_agent.schema.identity import ID_KEYS, Roster
 
 STREAMS = 256  # Inputs, and MQTT topics that carry NMEA. Beyond that the oldest is forgotten.
-# MQTT forbids these in a topic, and a broker hangs up on a client that publishes one.
-_FORBIDDEN_IN_TOPIC = re.compile("[+#\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class Intake:
@@ -23,7 +20,7 @@ class Intake:
     def decode(self, arrival: Arrival) -> list[Record]:
         topic, payload = arrival.topic, arrival.payload
         try:
-            if topic and (len(topic) > TOPIC_CHARS or _FORBIDDEN_IN_TOPIC.search(topic)):
+            if topic and not is_fit_topic(topic):
                 raise Unreadable("its topic is too long or holds a forbidden character", "topic")
             if len(payload) > PAYLOAD_BYTES:
                 raise Unreadable(f"larger than {PAYLOAD_BYTES} bytes", "payload_size")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_agent.files.recording import Recording
-from edge_agent.formats.encoder import finite
+from edge_agent.formats.encoder import LEAST_HELD_S, finite
 from edge_agent.repair.cadence import Cadence, is_gap
 from edge_agent.repair.decision import Decision
 from edge_agent.repair.position.plane import distance_m
@@ -26,7 +26,6 @@ Indices = NDArray[np.intp]
 MOST_POINTS = 1_200_000  # In the whole page: a field of a million readings is kept whole.
 THINNED_SHARE = 0.75  # Of that, after thinning, so that it is seldom needed.
 LEAST_BLOCK = 8  # Readings. A shorter block would be nearly all extremes.
-LEAST_WAIT_S = 1.0  # As for `qc.held`.
 
 # A point's columns. NaN stands where there is nothing to say.
 ORDINAL, TIME = 0, 1
@@ -103,7 +102,7 @@ class Trace:
             size = self._distance(raw, self._published if value is None else value)
         if value is not None:
             self._published = value
-        self.waits += (has_waited := held_s >= LEAST_WAIT_S)
+        self.waits += (has_waited := held_s >= LEAST_HELD_S)
         nth, wait_s = self._nth if run else math.nan, held_s if has_waited else math.nan
         point = self.readings, time_s, word, nth, size, wait_s, self._outage_s(time_s)
         self._flat.extend((*point, *self._axes(raw), *self._axes(value)))

@@ -31,21 +31,25 @@ def name_matches(pattern: str, name: str) -> bool:
     return fnmatchcase(name, pattern) or fnmatchcase(name, f"*.{pattern}")
 
 
+def topic_matches(pattern: str, topic: str) -> bool:
+    """MQTT's + and # act as *."""
+    return fnmatchcase(topic, pattern.replace("+", "*").replace("#", "*").replace("[", "[[]"))
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     """Checked settings for the fields that match."""
 
     settings: Mapping[str, Any]
     match: str = "*"
-    topic: str = "*"  # Or the name of an input that has no topics. MQTT's + and # act as *.
+    topic: str = "*"  # Or the name of an input that has no topics.
     device: str = "*"
 
     def applies(self, seen: Sighting) -> bool:
-        topic = self.topic.replace("+", "*").replace("#", "*").replace("[", "[[]")
         devices = (seen.device, seen.full_device or seen.device)
         return (
             name_matches(self.match, seen.name)
-            and fnmatchcase(seen.topic, topic)
+            and topic_matches(self.topic, seen.topic)
             and any(fnmatchcase(name, self.device) for name in devices)
         )
 

@@ -6,7 +6,6 @@ Home Assistant keeps an entity's history under its ids, so a field's ids must ne
 import re
 import zlib
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from edge_agent import __version__
 from edge_agent.config import Config
@@ -14,6 +13,7 @@ from edge_agent.formats.encoder import to_json
 from edge_agent.formats.record import Body, Record
 from edge_agent.formats.result import Cell, Result
 from edge_agent.schema.discovery import OWN_PREFIX
+from edge_agent.schema.rules import topic_matches
 from edge_agent.schema.spec import FieldSpec
 from edge_agent.service import templates
 from edge_agent.service.status import HEALTH, health_topic
@@ -29,8 +29,6 @@ class Announcer:
         self._config, self._output = config, config.output
         self._node = _slug(f"{OWN_PREFIX}{config.name}")
         self._health_topic = health_topic(config)
-        wildcards = str.maketrans({"+": "*", "#": "*", "[": "[[]"})
-        self._chosen = [each.lower().translate(wildcards) for each in config.output.announce]
         self.forget()
 
     def forget(self) -> None:
@@ -77,7 +75,7 @@ class Announcer:
 
     def _is_chosen(self, record: Record, name: str) -> bool:
         path = "/".join(filter(None, (record.topic, record.device, name))).lower()
-        return any(fnmatchcase(path, pattern) for pattern in self._chosen)
+        return any(topic_matches(pattern.lower(), path) for pattern in self._output.announce)
 
     def _field(self, record: Record, cell: Cell, sender: Body) -> tuple[str, Body]:
         topic = f"{self._output.prefix}/{record.topic}"

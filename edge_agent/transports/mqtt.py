@@ -82,8 +82,7 @@ class Connection:
         if isinstance(opened := self._opened, Session):
             opened.close()
         if (session := self._session) and not with_will:
-            session.client.disconnect()
-            session.client.loop_write()
+            session.disconnect()
             until_s = clock.steady() + DISCONNECT_S
             with suppress(OSError):
                 while clock.steady() < until_s and Poller.wait_on(session.sock.fileno(), until_s):

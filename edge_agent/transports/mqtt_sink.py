@@ -150,8 +150,7 @@ class MqttSink(Connection):
             if len(self._ignored) < IGNORED_TOPICS:
                 self._ignored.add(topic)
         self._patience_s = ANSWER_S
-        session.client.disconnect()  # Or the broker would publish the will.
-        session.client.loop_write()
+        session.disconnect()
         self.link.reset_back_off()
         self._drop("the broker discards messages")
 

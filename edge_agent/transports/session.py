@@ -68,10 +68,13 @@ class Session:
         """One of the limits that an MQTT 5 broker may state."""
         return int(getattr(self.properties, name, default))
 
-    def close(self) -> None:
-        """With a DISCONNECT, so that the broker does not publish the will."""
+    def disconnect(self) -> None:
+        """Tell the broker, so that it does not publish the will."""
         self.client.disconnect()
         self.client.loop_write()
+
+    def close(self) -> None:
+        self.disconnect()
         self.sock.close()
 
 
