@@ -5,6 +5,7 @@ import random
 from itertools import accumulate, pairwise
 
 import pytest
+from flow import Flow, repairs
 from signals import changes, clean, waits
 
 from edge_agent import Cleaner
@@ -207,3 +208,47 @@ def test_midnight_may_move_by_an_hour_as_summer_time_ends(late_h, repaired):
     values = [*first, *second, 0.0]
 
     assert clean(values, 300, kind="counter", max_delay=0)[-1].modified == repaired
+
+
+@pytest.mark.parametrize(("fall", "flags"), [(1.5, ()), (3, ("unconfirmed",))])
+def test_a_small_total_that_loses_over_a_tenth_may_have_been_reset(fall, flags):
+    assert clean([*meter(16), 19.9 - fall], kind="counter", max_delay=0)[-1].flags == flags
+
+
+@pytest.mark.parametrize(("quiet", "is_replaced"), [(20, False), (30, True)])
+def test_a_leap_is_plausible_only_soon_after_a_busy_spell(quiet, is_replaced):
+    totals = list(accumulate([1500, *[1] * 10, *[0.01] * quiet, 50]))
+
+    assert clean(totals, kind="counter", max_delay=0)[-1].modified == is_replaced
+
+
+@pytest.mark.parametrize(("idle_days", "is_replaced"), [(7, False), (14, True)])
+def test_a_meter_may_catch_up_at_the_rate_of_the_last_weeks(idle_days, is_replaced):
+    totals = list(accumulate([1500, *[1] * 24 * 28, *[0.01] * 24 * idle_days, 240]))
+    times = [3600 * i for i in range(len(totals))]
+    times[-1] += 3600 * 240
+
+    assert clean(totals, times=times, kind="counter", max_delay=0)[-1].modified == is_replaced
+
+
+@pytest.mark.parametrize(("watts", "is_replaced"), [(3000, False), (6000, True)])
+def test_a_kettle_may_boil_between_two_reports_of_the_power(watts, is_replaced):
+    totals = accumulate([1500, *[0.01] * 40, watts / 12_000])
+
+    sent = [{"energy": round(total, 2), "power": 120} for total in totals]
+
+    assert bool(repairs(Flow().all(*sent, topic="plug", every=300))) == is_replaced
+
+
+def test_a_total_that_is_named_daily_is_believed_at_its_fourth_zero():
+    sent = [{"energy_today": total} for total in [*meter(5), *[0.0] * 9]]
+
+    messages = Flow(pipeline={"max_hold_s": 30}).all(*sent, topic="plug", every=300)
+
+    assert list(repairs(messages)) == [40, 41, 42]
+
+
+def test_a_total_of_three_days_has_no_midnight():
+    values = [*meter(1500), *(round(0.1 * i, 1) for i in range(73)), 0.0]
+
+    assert clean(values, every=3600, kind="counter", max_delay=0)[-1].modified

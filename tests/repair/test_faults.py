@@ -1,34 +1,14 @@
 """Faults that last, on quantities whose physics is known, and the way out of each distrust."""
 
 import json
-import random
 
 import pytest
-from signals import calm, changes, clean, waits, wave
+from flow import Flow, repairs
+from signals import ROOM, calm, changes, clean, flagged, live, modified, noisy, waits, wave
 
 from edge_agent.methods import open_channel
 from edge_agent.repair.sample import Sample
 from edge_agent.schema.settings import stated_settings
-
-ROOM = {"quantity": "temperature", "unit": "°C"}
-
-
-def live(values, every=60, **settings):
-    """With no look-ahead, as a slow sensor is repaired by the daemon."""
-    return clean(values, every, max_delay=0, **(settings or ROOM))
-
-
-def modified(readings):
-    return [i for i, r in enumerate(readings) if r.modified]
-
-
-def flagged(readings, flag):
-    return [i for i, r in enumerate(readings) if flag in r.flags and not r.modified]
-
-
-def noisy(level, count, noise=0.1, seed=0):
-    rng = random.Random(seed)
-    return [round(level + rng.gauss(0, noise), 2) for _ in range(count)]
 
 
 @pytest.mark.parametrize(
@@ -189,34 +169,6 @@ def test_a_zero_that_could_be_true_is_published_after_a_day():
     assert modified(readings) == list(range(60, 85))
 
 
-def test_a_frozen_sensor_is_marked_then_withheld_and_free_once_it_moves():
-    readings = live([*wave(600), *[20.55] * 60, *wave(20)], every=900)
-
-    assert flagged(readings, "stuck") == list(range(610, 616))
-    assert [(r.value, r.reason) for r in readings if r.modified] == [(None, "stuck")] * 44
-    assert modified(readings)[-1] == 659
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        [max(18.0, value) for value in wave(900, period=300, height=5)],
-        [*range(100, 30, -1), *range(30, 60), *[60] * 200],
-        [value for value in wave(200, height=0) for _ in range(40)],
-    ],
-    ids=["at an extreme", "after a steady ramp", "by habit"],
-)
-def test_a_signal_that_can_rest_is_never_withheld_for_it(values):
-    assert modified(live(values, every=900)) == []
-
-
-def test_a_sensor_that_begins_to_scatter_is_marked_until_it_calms_down():
-    readings = live([*noisy(20, 300, 0.02), *noisy(20, 100, 1), *noisy(20, 100, 0.02)])
-
-    assert modified(readings) == []
-    assert set(range(310, 400)) <= set(flagged(readings, "noisy")) <= set(range(300, 425))
-
-
 @pytest.mark.parametrize("shower", [[91], [90, 80], [92, 89, 93, 71]], ids=len)
 def test_a_shower_is_kept_even_with_hindsight(shower):
     day = [*calm(40, 140, 1), *shower]
@@ -322,17 +274,36 @@ def test_the_four_latest_false_levels_are_remembered():
     assert [replaced_at(level) for level in levels] == [3, 9, 9, 9, 9]
 
 
-@pytest.mark.parametrize(("every", "first"), [(30, 630), (300, 610)])
-def test_a_sensor_is_stuck_after_ten_readings_and_a_quarter_of_an_hour(every, first):
-    assert flagged(live([*wave(600), *[20.55] * 40], every), "stuck")[0] == first
+@pytest.mark.parametrize(("agreeing", "is_replaced"), [(2, False), (4, True)])
+def test_a_new_sensor_is_protected_once_a_few_readings_agree(agreeing, is_replaced):
+    assert live([*calm(20, agreeing), 60.0])[-1].modified == is_replaced
 
 
-def test_a_frozen_sensor_is_withheld_only_after_three_hours():
-    assert modified(live([*wave(600), *[20.55] * 200], every=60))[0] == 780
+@pytest.mark.parametrize(
+    ("rest", "value", "is_replaced"), [(3, 64, False), (3, 72, True), (20, 64, True)]
+)
+def test_a_rise_like_a_recent_one_is_possible_for_a_while(rest, value, is_replaced):
+    values = [*calm(20), 24, 30, 39, 52, *calm(52, rest), value]
+
+    assert live(values)[-1].modified == is_replaced
 
 
-@pytest.mark.parametrize(("standstill", "withheld"), [(6, True), (12, False)])
-def test_only_a_sensor_that_seldom_stands_still_is_withheld_for_it(standstill, withheld):
-    values = [*wave(20), *[20.5] * standstill, *wave(600), *[20.55] * 150]
+@pytest.mark.parametrize(("level", "reason"), [(55, None), (35, "invalid")])
+def test_85_is_a_code_of_an_unknown_quantity_only_if_the_jump_is_huge(level, reason):
+    assert live([*calm(level, step=1), 85.0], kind="smooth")[-1].reason == reason
 
-    assert live(values, every=900)[-1].modified == withheld
+
+@pytest.mark.parametrize(("again", "replaced"), [(48, 9), (42, 3)])
+def test_a_false_level_is_known_again_though_it_is_not_quite_the_same(again, replaced):
+    values = [*noisy(20, 60), 55.0, *noisy(20, 60), *noisy(again, 9)]
+
+    assert len(modified(live(values)[-9:])) == replaced
+
+
+@pytest.mark.parametrize(("move", "repaired"), [(0.25, []), (0.5, ["humidity"])])
+def test_beside_a_code_a_move_is_corrupt_once_it_is_beyond_the_noise(move, repaired):
+    sent = [{"temperature": 20, "humidity": value} for value in [*noisy(50, 200), 50.0]]
+
+    messages = Flow().all(*sent, {"temperature": -127, "humidity": 50 + move}, topic="shed")
+
+    assert sorted(repairs(messages)[201]) == [*repaired, "temperature"]

@@ -10,6 +10,8 @@ from itertools import accumulate, pairwise
 import pytest
 from signals import clean, waits, wave
 
+from edge_agent import Cleaner
+
 COUNT = 2500
 
 
@@ -126,3 +128,84 @@ def test_with_no_look_ahead_large_errors_are_marked_and_few_good_readings_are():
 
     assert marked[True] >= 68
     assert marked[False] <= 7
+
+
+def spiked(rng, values, places, least, most):
+    offsets = {at: rng.choice((-1, 1)) * rng.uniform(least, most) for at in places}
+    return [round(value + offsets.get(i, 0), 2) for i, value in enumerate(values)]
+
+
+def faulty_from_the_start(rng):
+    truth = wave(500, seed=rng.random())
+    return truth, spiked(rng, truth, rng.sample(range(20, 490), 40), 0.4, 1.2)
+
+
+def one_in_four_wrong(rng):
+    truth = wave(600, seed=rng.random())
+    return truth, spiked(rng, truth, rng.sample(range(20, 590), 150), 1, 4)
+
+
+def errors_that_shrink(rng):
+    truth = wave(1500, seed=rng.random())
+    glaring = spiked(rng, truth, range(10, 1000, 10), 5, 8)
+    return truth, spiked(rng, glaring, range(1010, 1490, 15), 0.4, 0.7)
+
+
+def errors_that_end(rng):
+    truth = wave(5000, seed=rng.random())
+    return truth, spiked(rng, truth, range(10, 1000, 10), 5, 8)
+
+
+def steps_that_overshoot(rng):
+    level, truth = 20, []
+    for _ in range(10):
+        level += (step := rng.choice((-1, 1)) * rng.uniform(0.3, 1.5))
+        truth += [level + step * rng.uniform(0, 1.2), *[level] * 40]
+    truth = [round(value + rng.gauss(0, 0.05), 2) for value in truth]
+    return truth, truth
+
+
+def short_cycles(rng):
+    """A thermostat, a third of whose phases are as brief as a burst of errors."""
+    truth = []
+    for phase in range(25):
+        level = 20 + phase % 2 * rng.uniform(1, 2)
+        truth += [level + rng.gauss(0, 0.03) for _ in range(rng.choice((2, 3, 10, 20, 30, 40)))]
+    truth = [round(value, 2) for value in truth]
+    return truth, truth
+
+
+def tally(history, count):
+    """Errors that were missed, good readings that were changed, and readings waited for."""
+    missed = harmed = waited = 0
+    for seed in range(count):
+        truth, dirty = history(random.Random(seed))
+        cleaner, readings = Cleaner(), []
+        for i, value in enumerate(dirty):
+            readings += cleaner.push(10.0 * i, value)
+            waited += i + 1 - len(readings)
+        for reading, true in zip(readings + cleaner.flush(), truth):
+            missed += reading.raw != true and not reading.modified
+            harmed += reading.raw == true and reading.modified
+    return missed, harmed, waited
+
+
+@pytest.mark.parametrize(
+    ("history", "count", "most_missed", "most_harmed", "most_waited"),
+    [
+        (faulty_from_the_start, 20, 390, 1, 6300),
+        (one_in_four_wrong, 15, 140, 3, 5350),
+        (errors_that_shrink, 8, 123, 1, 5630),
+        (errors_that_end, 3, 0, 1, 880),
+        (steps_that_overshoot, 30, 0, 84, 2190),
+        (short_cycles, 20, 0, 196, 2640),
+    ],
+)
+def test_the_repair_adapts_to_a_sensors_history(
+    history, count, most_missed, most_harmed, most_waited
+):
+    missed, harmed, waited = tally(history, count)
+
+    assert missed <= most_missed
+    assert harmed <= most_harmed
+    assert waited <= most_waited

@@ -50,3 +50,23 @@ def test_a_load_that_walks_to_a_code_is_real():
 def test_a_tenfold_mains_voltage_is_false_but_a_power_cut_and_a_sunrise_are_not():
     assert changes([230.1, 229.8, 2301.0, 0.0, 230.0], quantity="voltage") == {2: 229.8}
     assert changes([3.5, 3.5, 35.0], quantity="voltage") == {}
+
+
+@pytest.mark.parametrize(
+    ("quantity", "before", "value", "reason"),
+    [
+        ("voltage", [120.0], 1200.0, "unlikely"),
+        ("voltage", [400.0], 4000.0, "unlikely"),
+        ("voltage", [48.0], 480.0, None),
+        ("voltage", [600.0], 6000.0, None),
+        ("power", [5000], 62_000, "invalid"),
+        ("power", [9000], 62_000, None),
+        ("power", [8000], 32_767, "invalid"),
+        ("power", [30_000, *[100] * 300], 32_767, None),
+        ("power", [1000], 700_000, None),
+        ("power", [1000], 1_500_000, "unlikely"),
+        ("power", [1], 300_000, "unlikely"),
+    ],
+)
+def test_a_high_value_is_judged_by_the_recent_peak(quantity, before, value, reason):
+    assert clean([*before, value], quantity=quantity)[-1].reason == reason
