@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 
+from edge_agent.formats.caps import NAME_CHARS
 from edge_agent.formats.cells import read_rows
 from edge_agent.formats.dates import is_date, is_time_of_day
 from edge_agent.formats.numbers import is_numeric
@@ -26,4 +27,4 @@ def best_delimiter(rivals: Sequence[str], lines: Sequence[str]) -> str:
 
 
 def is_value(text: str) -> bool:
-    return is_numeric(text) or is_time_of_day(text) or is_date(text)
+    return len(text) <= NAME_CHARS and (is_numeric(text) or is_time_of_day(text) or is_date(text))
