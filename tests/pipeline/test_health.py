@@ -75,11 +75,11 @@ def test_an_unplugged_probe_is_failing_since_its_first_code_until_it_reads_well(
     assert each.since_s == NOON + 251 * MINUTE
 
     assert house.send(room(2)).states == ["failing"]
-    assert house.send(room(20)).states == ["failing", "ok"]
+    assert house.send(room(5)).states == ["failing", "ok"]
 
 
-def test_a_second_of_nulls_is_a_glitch_and_a_long_run_is_not_however_fast(house):
-    assert house.send([-127] * 10 + room(20), every=0.1).states == []
+def test_two_seconds_of_nulls_are_a_glitch_and_a_long_run_is_not_however_fast(house):
+    assert house.send([-127] * 20 + room(20), every=0.1).states == []
     assert house.send([-127] * 40, every=0.1).states == ["failing"]
 
 
@@ -120,12 +120,12 @@ def test_a_lasting_jump_is_shifted_until_it_is_accepted(house):
     ("minutes", "verdict", "states"),
     [
         (3000, (25, 25, None, "unconfirmed"), []),
-        (600, (25, 25, None, "noisy"), []),
+        (1000, (25, 25, None, "noisy"), []),
         (1500, (25, 25, None, "noisy"), ["erratic"]),
         (300, (21, 21, None, "stuck"), []),
         (400, (21, 21, None, "stuck"), ["stuck"]),
         (2000, (-0.1, -0.1, None, "stuck"), []),
-        (2000, (100, 100, None, "stuck"), []),
+        (3000, (100, 100, None, "stuck"), []),
         (5000, (100, 100, None, "stuck"), ["stuck"]),
         (1, (21, None, "stuck"), ["stuck"]),
         (2, (0, 12.5, "decrease"), []),
@@ -138,6 +138,44 @@ def test_a_lasting_jump_is_shifted_until_it_is_accepted(house):
 )
 def test_a_symptom_must_last_and_be_the_sensors_own(house, minutes, verdict, states):
     assert house.decide(minutes, *verdict).states == states
+
+
+@pytest.mark.parametrize(
+    ("every", "too_few", "verdict", "health"),
+    [
+        (MINUTE, 4, (-127, None, "range"), "failing"),
+        (10, 6, (-127, None, "range"), "failing"),
+        (HOUR, 2, (0, None, "no_fix"), "failing"),
+        (12 * HOUR, 2, (21, 21, None, "stuck"), "stuck"),
+        (4 * DAY, 2, (100, 100, None, "stuck"), "stuck"),
+        (5 * MINUTE, 9, (55, 55, None, "shifted"), "shifted"),
+        (10, 60, (55, 55, None, "shifted"), "shifted"),
+        (2 * HOUR, 29, (25, 25, None, "noisy"), "erratic"),
+    ],
+)
+def test_a_slow_sensor_needs_enough_readings_to_be_sick_and_a_fast_one_enough_time(
+    house, every, too_few, verdict, health
+):
+    assert house.decide(too_few, *verdict, every=every).states == []
+    assert house.decide(1, *verdict, every=every).states == [health]
+
+
+def errs(house, times, one_in):
+    for _ in range(times):
+        house.decide(one_in - 1, 20, 20).decide(1, 61, 20, "speed")
+    return house
+
+
+@pytest.mark.parametrize(
+    ("times", "one_in", "states"), [(6, 3, []), (30, 60, []), (30, 30, ["erratic"])]
+)
+def test_errors_must_be_frequent_and_go_on_to_be_erratic(house, times, one_in, states):
+    assert errs(house, times, one_in).states == states
+
+
+def test_an_erratic_sensor_is_ok_after_some_hundreds_of_good_readings(house):
+    assert errs(house, 30, one_in=30).decide(450, 20, 20).states == ["erratic"]
+    assert house.decide(200, 20, 20).states == ["erratic", "ok"]
 
 
 def test_a_steady_sensor_is_silent_since_its_last_reading_and_ok_at_its_next(house):

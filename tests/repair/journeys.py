@@ -11,6 +11,7 @@ from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
 
 HOME = Plane((48.1234567, 11.7654321))
+OCEAN = 6e6
 SEEDS = range(5)
 QUARTERS = [900.0 * i for i in range(60)]  # The times of a phone's reports.
 
@@ -59,9 +60,28 @@ def scattered(points, sigma_m, seed=0):
     return [p + complex(rng.gauss(0, sigma_m), rng.gauss(0, sigma_m)) for p in points]
 
 
+def at_rest(count, seed=0):
+    return scattered([0j] * count, 4, seed)
+
+
 def displaced(points, start, offsets):
     moved = dict(enumerate(offsets, start))
     return [p + moved.get(i, 0) for i, p in enumerate(points)]
+
+
+def with_faults(rng, points):
+    """Spikes, displaced runs, errors that fade and frozen positions, from 6 m to 600 m."""
+    points = list(points)
+    for start in range(25, len(points) - 25, 35):
+        offset, length = cmath.rect(6 * 100 ** rng.random(), rng.uniform(0, 7)), rng.randint(2, 14)
+        run = points[start : start + length]
+        points[start : start + length] = rng.choice((
+            [run[0] + offset, *run[1:]],
+            [point + offset for point in run],
+            [point + offset * 0.7**i for i, point in enumerate(run)],
+            [run[0]] * length,
+        ))  # fmt: skip
+    return points
 
 
 def journey(seed, top_speed, acceleration, every_s=1.0, count=400):

@@ -6,14 +6,11 @@ import random
 from itertools import combinations
 
 import pytest
+from signals import clean, waits
 
 from edge_agent import Cleaner
 from edge_agent.repair.constraints import ANYTHING, Constraints, Interval, Point
 from edge_agent.repair.published.local import (
-    HISTORY,
-    LEAST_RATES,
-    WINDOW_RING,
-    DynamicConstraints,
     Local,
     median_repair,
     three_sigma,
@@ -153,12 +150,12 @@ def test_a_sample_is_decided_as_soon_as_its_window_is_complete():
 def test_a_window_fuller_than_the_ring_is_decided_early():
     cleaner = Cleaner(method="local", speed=1, window=1e9)
 
-    assert sum(len(cleaner.push(t, 0.0)) for t in range(WINDOW_RING + 3)) == 3
+    assert sum(len(cleaner.push(t, 0.0)) for t in range(300)) == 300 - 256
 
 
 def test_three_deviations_always_allow_standing_still():
-    assert three_sigma([-1, 3] * LEAST_RATES) == pytest.approx((-5, 7))
-    assert three_sigma([9, 11] * LEAST_RATES) == pytest.approx((0, 13))
+    assert three_sigma([-1, 3] * 10) == pytest.approx((-5, 7))
+    assert three_sigma([9, 11] * 10) == pytest.approx((0, 13))
 
 
 @pytest.mark.parametrize("rates", [[-1, 1], [0.0] * 50, [math.inf, 0.0] * 25])
@@ -166,18 +163,16 @@ def test_rates_with_no_usable_deviation_give_no_limit(rates):
     assert three_sigma(rates) == ANYTHING
 
 
-def test_learned_limits_follow_the_recent_samples_in_bounded_memory():
-    dynamic = DynamicConstraints(math.inf, {})
+@pytest.mark.parametrize(("calm_for", "is_repaired"), [(350, False), (600, True)])
+def test_learned_limits_follow_the_last_500_samples(calm_for, is_repaired):
+    values = [t % 2 * height for t, height in enumerate([10] * 1000 + [1] * (calm_for + 20))]
+    values[-20] = 8
 
-    for t in range(2 * HISTORY):
-        dynamic.observe(Point(t, t % 2 * 10))
-    lively = dynamic.limits
-    for t in range(2 * HISTORY, 4 * HISTORY):
-        dynamic.observe(Point(t, t % 2))
+    assert clean(values, method="local")[-20].modified == is_repaired
 
-    assert (lively.speed.high, lively.acceleration.high) == pytest.approx((30, 60))
-    assert (dynamic.limits.speed.high, dynamic.limits.acceleration.high) == pytest.approx((3, 6))
-    assert [len(ring) for ring in dynamic.state().values()] == [HISTORY, HISTORY]
+
+def test_with_no_window_a_sample_waits_for_four_more():
+    assert set(waits(range(20), method="local", speed=2)) == {4}
 
 
 def test_with_nothing_stated_a_spike_is_repaired_to_learned_limits():

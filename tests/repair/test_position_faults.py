@@ -184,3 +184,36 @@ def test_a_tracker_that_reports_every_ten_seconds_loses_its_far_jumps(seed):
 
     assert changed(readings) == [70, 71]
     assert worst_m(readings, truth) < 150
+
+
+@pytest.mark.parametrize(
+    ("speed", "every_s", "kept_m", "repaired_m"),
+    [(1.4, 0.1, 2, 4.5), (200, 1, 9, 18), (0, 60, 2700, 5000)],
+    ids=["a walker at 10 Hz", "an aircraft", "a tracker"],
+)
+def test_a_jump_is_an_error_if_no_manoeuvre_explains_it(speed, every_s, kept_m, repaired_m):
+    points = displaced(straight(speed * every_s, 200), 100, [kept_m * 1j])
+    points = displaced(points, 180, [repaired_m * 1j])
+
+    assert changed(clean(points, [i * every_s for i in range(200)])) == [180]
+
+
+def test_on_a_coarse_grid_a_jump_of_three_steps_is_more_than_flicker():
+    fixes = [(48 + (7 + 3 * (i == 90)) / 6000, 11 + 3 / 6000) for i in range(100)]
+
+    assert changed(clean(fixes)) == [90]
+
+
+def test_an_error_that_fades_is_repaired_until_it_is_under_a_metre():
+    points = displaced(straight(0.14, 200), 150, [22.4j * 0.5**i for i in range(8)])
+
+    assert changed(clean(points, [i / 10 for i in range(200)])) == [150, 151, 152, 153, 154]
+
+
+@pytest.mark.parametrize(("jump_m", "reason"), [(7, "acceleration"), (11, "speed")])
+def test_a_cars_pace_outlasts_a_stop_of_five_minutes(jump_m, reason):
+    truth = travel([15] * 60 + [15 - i for i in range(15)] + [0] * 310)
+
+    readings = clean(displaced(truth, 375, [jump_m * 1j]))
+
+    assert [(i, readings[i].reason) for i in changed(readings)] == [(375, reason)]

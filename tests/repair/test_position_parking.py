@@ -67,10 +67,31 @@ def test_a_dash_counts_only_if_the_receivers_speed_bears_it_out(said, places):
     assert out[-1].value == out[100].value
 
 
-@pytest.mark.parametrize(("away", "said", "held"), [(58, None, 30), (110, Receiver(0.0), 180)])
+@pytest.mark.parametrize(
+    ("away", "said", "held"), [(58, None, 30), (110, Receiver(0.0), 180), (200, Receiver(0.0), 0)]
+)
 def test_a_fix_that_stays_outside_is_held_only_for_a_while(away, said, held):
     points = [0j] * 100 + [away] * 300
 
     out = decide(points, 1, [said] * 400, parked=50)
 
     assert sum(d.value == out[99].value for d in out[100:]) == held
+
+
+@pytest.mark.parametrize(
+    ("speeds", "parked_from"),
+    [([10] * 30 + [0] * 45 + [10] * 30, None), ([0.15] * 300, None), ([10] * 30 + [0] * 99, 90)],
+    ids=["a red light", "a slow drift", "an arrival"],
+)
+def test_it_parks_after_a_minute_without_headway(speeds, parked_from):
+    out = decide(scattered(travel(speeds), 0.05), 1, parked=50)
+
+    assert min(changed(out), default=None) == parked_from
+
+
+def test_a_boat_that_dragged_its_anchor_parks_again_only_after_ten_minutes():
+    points = scattered(travel([0] * 20 + [2] * 30 + [0] * 150), 0.05)
+
+    reasons = [d.reason for d in decide(points, 10, parked=50)]
+
+    assert 55 <= reasons[50:].index("parked", 10) <= 65

@@ -1,6 +1,16 @@
 """Fixes that are minutes apart, or that state their own accuracy."""
 
-from repair.journeys import QUARTERS, changed, clean, displaced, scattered, straight, worst_m
+import pytest
+from repair.journeys import (
+    QUARTERS,
+    changed,
+    clean,
+    decide,
+    displaced,
+    scattered,
+    straight,
+    worst_m,
+)
 
 
 def test_a_phones_errand_is_left_alone():
@@ -40,3 +50,24 @@ def test_a_miss_within_the_receivers_accuracy_is_no_error():
     assert changed(clean(points)) == [40, 70]
     assert changed(clean(points, ranges=[20] * 100)) == [70]
     assert changed(clean(points, error_range=20)) == [70]
+
+
+@pytest.mark.parametrize(
+    ("error_range", "detour_m", "repaired"),
+    [(45, 80, []), (90, 150, [30]), (90, 250, []), (300, 1000, [30]), (300, 1800, [])],
+)
+def test_a_detour_is_cut_if_a_fix_far_vaguer_than_usual_explains_it(
+    error_range, detour_m, repaired
+):
+    ranges = [20] * 30 + [error_range] + [20] * 29
+
+    assert changed(clean(displaced([0j] * 60, 30, [detour_m]), QUARTERS, ranges)) == repaired
+
+
+@pytest.mark.parametrize(("speed", "is_withheld"), [(0.7, False), (1.4, True)])
+def test_with_no_wait_a_tower_fix_gets_the_last_place_only_at_rest(speed, is_withheld):
+    points = displaced(straight(60 * speed, 31), 30, [1000j])
+
+    *_, last, tower = decide(points, 60, ranges=[20] * 30 + [900], max_delay=0)
+
+    assert tower.value == (None if is_withheld else last.value)

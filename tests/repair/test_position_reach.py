@@ -3,7 +3,9 @@
 import pytest
 from repair.journeys import (
     HOME,
+    OCEAN,
     SEEDS,
+    at_rest,
     changed,
     clean,
     decide,
@@ -19,12 +21,7 @@ from edge_agent.repair.position.receiver import Receiver
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import Settings
 
-OCEAN = 6e6
 waits = pytest.mark.parametrize("max_delay", [None, 0])
-
-
-def at_rest(count, seed=0):
-    return scattered([0j] * count, 4, seed)
 
 
 def near_or_withheld(decisions, truth, within_m):
@@ -53,11 +50,12 @@ def test_a_false_place_stays_false_once_the_time_passed_would_allow_it(max_delay
     assert changed(decide(points, 30, max_delay=max_delay)) == list(range(30, 42))
 
 
-def test_a_false_place_is_known_again_when_it_could_have_been_reached():
-    points = [*at_rest(30), 9000, *at_rest(10, 1), 9000, *at_rest(5, 2)]
+@pytest.mark.parametrize(("again", "false"), [(9000, [30, 41]), (9007, [30, 41]), (9015, [30])])
+def test_a_false_place_is_known_again_when_it_could_have_been_reached(again, false):
+    points = [*at_rest(30), 9000, *at_rest(10, 1), again, *at_rest(5, 2)]
     times = [30 * i + 300 * (i >= 41) + 300 * (i >= 42) for i in range(len(points))]
 
-    assert changed(clean(points, times)) == [30, 41]
+    assert changed(clean(points, times)) == false
 
 
 @pytest.mark.parametrize("gap_before", [True, False])
@@ -184,6 +182,10 @@ def test_a_poor_first_fix_is_withheld(max_delay):
     assert (out[0].value, out[0].reason) == (None, "poor_fix")
 
 
+def test_a_poor_first_fix_that_is_a_street_away_from_the_good_ones_passes():
+    assert changed(decide(displaced([0j] * 30, 0, [140]), 1, [POOR] + [GOOD] * 29)) == []
+
+
 def test_a_good_fix_outvotes_several_poor_ones():
     said = [POOR] * 4 + [GOOD] * 26
 
@@ -234,8 +236,3 @@ def test_only_a_journey_nearby_is_believed_and_it_is_marked_for_ten_minutes(offs
 
     assert sum("shifted" in d.flags for d in out) == shifted
     assert len(changed(out)) == (0 if shifted else 750)
-
-
-@pytest.mark.parametrize(("offset", "reason"), [(800j, None), (1300j, "speed")])
-def test_with_no_wait_only_a_jump_of_a_kilometre_is_withheld(offset, reason):
-    assert decide(displaced(straight(15), 50, [offset]), 1, max_delay=0)[50].reason == reason

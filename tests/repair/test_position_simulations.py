@@ -1,31 +1,15 @@
 """Seeded journeys with faults. Each limit is a little above what the repair achieves."""
 
-import cmath
 import random
 from statistics import fmean
 
 import pytest
-from repair.journeys import HOME, journey, scattered
+from repair.journeys import HOME, journey, scattered, with_faults
 
 from edge_agent import Cleaner
 
 # Top speed, acceleration, seconds between fixes, and noise in metres.
 VEHICLES = {"walk": (1.5, 0.5, 1, 0.3), "car": (25, 3, 1, 1.0), "tracker": (20, 1.5, 5, 3.0)}
-
-
-def with_faults(rng, points):
-    """Spikes, displaced runs, errors that fade and frozen positions, from 6 m to 600 m."""
-    points = list(points)
-    for start in range(25, len(points) - 25, 35):
-        offset, length = cmath.rect(6 * 100 ** rng.random(), rng.uniform(0, 7)), rng.randint(2, 14)
-        run = points[start : start + length]
-        points[start : start + length] = rng.choice((
-            [run[0] + offset, *run[1:]],
-            [point + offset for point in run],
-            [point + offset * 0.7**i for i, point in enumerate(run)],
-            [run[0]] * length,
-        ))  # fmt: skip
-    return points
 
 
 def simulate(vehicle, seed):

@@ -52,3 +52,12 @@ def test_a_fix_stamped_a_little_late_is_left_alone():
     times = [i + 0.3 * (i > 50 and i % 17 == 0) for i in range(150)]
 
     assert changed(clean(scattered(straight(25, 150), 0.2), times)) == []
+
+
+def test_a_false_first_fix_holds_up_the_next_ones_only_briefly():
+    cleaner = Cleaner("position")
+    points = displaced(straight(8, 12), 0, [600j])
+
+    counts = [len(cleaner.push(float(i), HOME.position(p))) for i, p in enumerate(points)]
+
+    assert counts == [1] + [0] * 6 + [7] + [1] * 4
