@@ -96,6 +96,12 @@ class Device:
         self._call_for_decisions(pace=0.0)
         return self._release()
 
+    def reconfigure(self, max_hold_s: float) -> None:
+        """Each field is described again at its next reading, and is kept if it is unchanged."""
+        self._max_hold_s = max_hold_s
+        for field in self.fields.by_path.values():
+            field.is_outdated = True
+
     def flush(self) -> list[Result]:
         for channel in self.fields.channels.values():
             self._gather(channel.flush())

@@ -42,6 +42,8 @@ class Field:
     checks: tuple[SchemaCheck, ...] = ()  # They watch a field whose description is a guess.
     saved: State | None = None  # What was learned as another kind, should it prove to be that.
     is_failing: bool = False  # Its last reading was certainly false.
+    level: float | None = None  # The reading that it was described by.
+    is_outdated: bool = False  # The rules or its announcement may have changed since.
 
     def limits(self) -> dict[str, float]:
         return self.channel.method.describe() if self.channel else {}
@@ -103,8 +105,10 @@ class FieldOpener:
         saved = self._recall((record.topic, record.device, name))
         if old and old.spec.name == name and not check.finding:
             saved = old.saved or (old.state() if old.channel else None)
+        # Unless the readings ask for it, the present one has no say: it may be a fault.
+        level = old.level if old and check is NO_FINDING else value
         seen = sighting(record, name, is_position=bool(lon_key))._replace(
-            value=value,
+            value=level,
             entity=self.announcements.find(record.topic, name),
             shown_kind=check.shown_kind or (saved or {}).get("kind", ""),
         )
@@ -113,9 +117,13 @@ class FieldOpener:
         if not lon_key and type(key) is str and is_latitude(key):
             spec = replace(spec, awaits="degrees")  # Its longitude may yet come.
         if old and old.spec.settings == spec.settings:
-            old.spec, old.checks = spec, checks_for(spec, is_new=False)
+            if check is not NO_FINDING or spec != old.spec:
+                old.spec, old.checks = spec, checks_for(spec, is_new=False)
+            old.level, old.is_outdated = level, False
             return old
-        return self._field(record, spec, lon_key, saved)
+        if old and old.channel and old.spec.kind == spec.kind and not check.finding:
+            saved = old.state()
+        return replace(self._field(record, spec, lon_key, saved), level=level)
 
     def _field(
         self, record: Record, spec: FieldSpec, lon_key: str | None, saved: State | None
@@ -166,6 +174,8 @@ class FieldSet:
             if not is_plain and (value := as_number(value)) is None:
                 continue
             field = self.by_path.get(name) or self._open(record, leaf)
+            if field.is_outdated:
+                field = self._reopen(field, record, leaf, NO_FINDING)
             for check in field.checks:
                 if check.overturns(value, _longitude(leaf) if check.needs_lon else None):
                     field = self._reopen(field, record, leaf, check)
@@ -178,6 +188,10 @@ class FieldSet:
                 stray, has_strays = Field(FieldSpec(name, PASS)), True
                 entries.append(Entry(stray, holder, (key,), Sample(time_s, value)))
         return _without_longitudes(entries) if has_strays else entries
+
+    def forget(self, name: str) -> None:
+        for path in [path for path, field in self.by_path.items() if field.spec.name == name]:
+            self.channels.pop(self.by_path.pop(path), None)
 
     def _open(self, record: Record, leaf: Leaf) -> Field:
         if len(leaf[0]) >= NAME_CHARS:
@@ -196,7 +210,9 @@ class FieldSet:
         self.by_path[path] = field
         if field.channel:
             self.channels[field] = field.channel
-            self.lateness_s = max(self.lateness_s, field.spec.settings.max_lateness)
+        self.lateness_s = max(
+            (each.spec.settings.max_lateness for each in self.channels), default=0
+        )
         return field
 
     def _review(self, topic: str) -> None:
@@ -204,8 +220,7 @@ class FieldSet:
         announcements = self._opener.announcements
         self._heard = announcements.version
         for field in self.by_path.values():
-            if announcements.find(topic, field.spec.name) != field.spec.source:
-                field.checks = (NO_FINDING,)
+            field.is_outdated |= announcements.find(topic, field.spec.name) != field.spec.source
 
 
 def _longitude(leaf: Leaf) -> float | None:

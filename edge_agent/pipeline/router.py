@@ -95,7 +95,9 @@ class Pipeline:
         self._count(out)
         if (size := device.size) != device.booked:
             self._book(device, size)
-            out += self._make_room(key)
+            if size.names > 2 * FIELDS:  # It keeps inventing them, so not at its neighbours' cost.
+                out += self._evict(key)
+            out += self._make_room()
         return out
 
     def tick(self, now_s: float) -> list[Result]:
@@ -130,18 +132,13 @@ class Pipeline:
             out += self.settle(key)
         return out
 
-    def reconfigure(
-        self, rules: Rules, max_channels: int, max_hold_s: float | None = None
-    ) -> list[Result]:
-        """Decide everything, and go on under new rules with all that was learned."""
+    def reconfigure(self, rules: Rules, max_channels: int, max_hold_s: float) -> list[Result]:
+        """Decide everything, and go on under new rules."""
         out = self.flush()
-        self._dormant = dict(self._states())
-        self._opener.rules, self._max_channels = rules, max_channels
-        if max_hold_s is not None:
-            self._max_hold_s = max_hold_s
-        self._devices.clear()
-        self._channels = self._names = 0
-        return out
+        self._opener.rules, self._max_channels, self._max_hold_s = rules, max_channels, max_hold_s
+        for device in self._devices.values():
+            device.reconfigure(max_hold_s)
+        return out + self._make_room()
 
     def accept(self, key: FieldKey) -> list[Result]:
         """Believe the level at which a field now reads."""
@@ -152,11 +149,11 @@ class Pipeline:
         return out
 
     def forget(self, key: FieldKey) -> list[Result]:
-        """Make a field learn afresh. The others of its device keep what they have learned."""
-        kept = [(each, state) for each, state in self._states() if each[:2] == key[:2]]
-        out = self._close(key[:2]) if key[:2] in self._devices else []
-        self._dormant.update(kept)
+        """Make a field learn afresh."""
+        out = self.settle(key[:2])
         self._dormant.pop(key, None)
+        if device := self._devices.get(key[:2]):
+            device.fields.forget(key[2])
         return out
 
     def fields(self) -> Iterator[tuple[FieldKey, Field]]:
@@ -174,11 +171,7 @@ class Pipeline:
         """Who bears each short device name, and what each channel has learned, as JSON text."""
         for (topic, device), bearer in self._intake.roster.bearers.items():
             yield (topic, device, ""), to_json({"bearer": bearer})
-        yield from self._states()
-
-    def _states(self) -> Iterator[tuple[FieldKey, str]]:
-        """The idlest first."""
-        room = max(0, self._max_channels - self._channels)
+        room = max(0, self._max_channels - self._channels)  # The idlest come first.
         yield from list(self._dormant.items())[max(0, len(self._dormant) - room) :]
         for key, field in self.fields():
             try:
@@ -208,23 +201,19 @@ class Pipeline:
         self._names += size.names - device.booked.names
         device.booked = size
 
-    def _make_room(self, key: DeviceKey) -> list[Result]:
-        # A sender that keeps inventing names makes room at its own cost, not its neighbours'.
-        out = self._evict(key) if self._devices[key].size.names > 2 * FIELDS else []
+    def _make_room(self) -> list[Result]:
+        out = []
         most_names = max(2 * FIELDS, NAMES_PER_CHANNEL * self._max_channels)
         while self._channels > self._max_channels or self._names > most_names:
             out += self._evict(next(iter(self._devices)))
         return out
 
-    def _close(self, key: DeviceKey) -> list[Result]:
-        out = self.settle(key)
-        self._book(self._devices.pop(key), Size())
-        return out
-
     def _evict(self, key: DeviceKey) -> list[Result]:
         self.counters.evicted += 1
         log.warning("forgetting %s to stay within max_channels = %d", key[0], self._max_channels)
-        return self._close(key)
+        out = self.settle(key)
+        self._book(self._devices.pop(key), Size())
+        return out
 
     def _count(self, results: list[Result]) -> list[Result]:
         for result in results:

@@ -14,7 +14,6 @@ from edge_agent.formats.record import Arrival, Body
 from edge_agent.formats.result import Result
 from edge_agent.pipeline import Counters, Pipeline
 from edge_agent.pipeline.thinning import Thinner
-from edge_agent.schema.spec import FieldKey
 from edge_agent.service import answers
 from edge_agent.service.client_ids import named_identity
 from edge_agent.service.control import Control
@@ -67,7 +66,15 @@ class Agent:
         self._status_timer = BackOffTimer(now_s, *STATUS_S, share=0.05)
         self._save_timer = BackOffTimer(now_s, *SAVE_S, share=1)
         self._inputs = Inputs(self._identity, self._poller, self._counters, persistent=bool(folder))
-        self._start_pipeline(self._state.load_learned() if self._state else [])
+        learned = self._state.load_learned() if self._state else []
+        self._pipeline = Pipeline(
+            config.rules,
+            self._counters,
+            max_channels=config.max_channels,
+            max_hold_s=config.max_hold,
+            learned=learned,
+        )
+        self._recorder.start(config, learned)
         self._apply(config)
         # A service can be asked even if it keeps nothing.
         folder = folder or (default_directory() if os.environ.get("STATE_DIRECTORY") else None)
@@ -217,17 +224,6 @@ class Agent:
             self._output.post(topic, bulletin)
         self._report()
 
-    def _start_pipeline(self, learned: list[tuple[FieldKey, str]]) -> None:
-        config = self._config
-        self._pipeline = Pipeline(
-            config.rules,
-            self._counters,
-            max_channels=config.max_channels,
-            max_hold_s=config.max_hold,
-            learned=learned,
-        )
-        self._recorder.start(config, learned)
-
     def _apply(self, config: Config) -> None:
         """Set up what keeps nothing worth saving, and open the inputs that are not yet open."""
         output = config.output
@@ -258,17 +254,17 @@ class Agent:
 
     def _switch(self, new: Config) -> None:
         old, self._config = self._config, new
-        # A new capture needs a new pipeline, to which the discovery topics must be read again.
+        # A new capture needs the discovery topics to be read again.
         is_new_capture = (new.record, new.record_mib) != (old.record, old.record_mib)
         self._feed(self._inputs.close(but=new.inputs if is_new_capture else inputs_of(new)))
-        if is_new_capture:
-            self._emit(self._pipeline.flush())
-            self._recorder.close()
-            self._recorder = Recorder(new)
-            self._start_pipeline(list(self._pipeline.learned()))
-        elif _repair_settings(new) != _repair_settings(old):
+        if is_new_capture or _repair_settings(new) != _repair_settings(old):
             self._emit(self._pipeline.reconfigure(new.rules, new.max_channels, new.max_hold))
-            self._recorder.start(new, (), reload=True)
+            if is_new_capture:
+                self._recorder.close()
+                self._recorder = Recorder(new)
+                self._recorder.start(new, self._pipeline.learned())
+            else:
+                self._recorder.start(new, (), reload=True)
         if self._thinner:
             self._send(self._thinner.flush())
         if isinstance(self._output, BrokerOutput):

@@ -104,7 +104,12 @@ class BrokerOutput:
 
     def reconfigure(self, config: Config) -> None:
         """What waits in the outbox keeps its topic, and goes to the new broker."""
-        if (config.output, config.name) == (self._output, self._config.name):
+        old = self._config
+        if (config.output, config.name, config.max_channels) == (
+            old.output,
+            old.name,
+            old.max_channels,
+        ):
             self._courier.refusals.hurry()
             return
         self._disconnect(clock.steady() + DRAIN_S)

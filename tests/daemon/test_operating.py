@@ -193,3 +193,18 @@ def test_ctrl_c_is_a_clean_stop(rig, port):
 
     assert daemon.wait() == 0
     assert wait_for(lambda: len(daemon.lines)) == 10
+
+
+def test_a_reload_that_starts_a_capture_keeps_the_names_of_a_header(rig, port):
+    config = f'[[input]]\nfrom = "{port.path}"\n'
+    daemon = rig.daemon("-c", rig.config(config)).connected()
+    port.write("temperature,humidity", "20.5,40")
+    wait_for(lambda: daemon.lines, "the first row")
+
+    rig.config(f'record = "capture"\n{config}')
+    daemon.reload()
+    daemon.logged("reloaded")
+    port.write("20.5,40")
+    wait_for(lambda: len(daemon.lines) == 2, "the second row")
+
+    assert json.loads(daemon.lines[1])["temperature"] == 20.5

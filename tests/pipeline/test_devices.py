@@ -6,6 +6,8 @@ import pytest
 from flow import Flow, bodies, repairs, rule
 from signals import calm
 
+from edge_agent.pipeline import Rules
+
 SPIKY = [*calm(20, 20), 85.0, *calm(20, 5)]
 HELD = [*calm(20, 20), 22.5]  # Surprising, but possible.
 
@@ -202,3 +204,38 @@ def test_a_level_that_is_accepted_while_it_is_withheld_is_trusted_from_the_next_
     after = flow.send({"temperature": 55.5}, {"temperature": 55.6}, every=60)
 
     assert [(m["temperature"], m["qc"].get("flags")) for m in after] == [(55.5, None), (55.6, None)]
+
+
+UNRELATED = {
+    "reload": lambda pipeline: pipeline.reconfigure(Rules([rule("other", kind="pass")]), 2000, 30),
+    "forget": lambda pipeline: pipeline.forget(("port", "", "power")),
+}
+
+
+@pytest.mark.parametrize("change", UNRELATED)
+@pytest.mark.parametrize(
+    ("good", "false"),
+    [({"lat": 50.0, "lon": 8.0}, {"lat": 52.0, "lon": 8.0}), ({"temp": 20.0}, {"temp": 55.0})],
+)
+def test_a_fault_stays_one_through_a_change_to_another_field(change, good, false):
+    def play(act):
+        flow, (name, *_) = Flow(pipeline={"max_hold_s": 30}), good
+        lively = [{**good, name: good[name] + n % 7 * 1e-5, "power": 5} for n in range(100)]
+        flow.all(*lively, *[{**false, "power": 5}] * 30, every=1)
+        act(flow.pipeline)
+        out = flow.all(*[false] * 15, *lively[:30], every=1)
+        return [each[name] and round(each[name]) for each in out]
+
+    published = play(UNRELATED[change])
+
+    assert published == play(lambda pipeline: None)
+    assert set(published) <= {None, *good.values()} and all(published[-30:])
+
+
+def test_a_reload_applies_a_new_setting_to_a_field_that_is_open():
+    flow = Flow(pipeline={"max_hold_s": 30})
+    flow.all(*[{"power": 5, "x": 5}] * 10)
+
+    flow.pipeline.reconfigure(Rules([rule("power", range=[0, 9]), rule("x", invalid=10)]), 2000, 30)
+
+    assert repairs(flow.all({"power": 10, "x": 10})) == {0: {"power": 10, "x": 10}}

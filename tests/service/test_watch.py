@@ -136,7 +136,7 @@ def test_nobody_is_silent_because_the_machine_slept():
 def test_what_the_config_leaves_out_is_not_missed():
     bench = Bench(None).send(*STEADY).send(*STEADY, topic="barn", every=10)
 
-    bench.pipeline.reconfigure(Rules([rule(topic="shed", kind="pass")]), 2000)
+    bench.pipeline.reconfigure(Rules([rule(topic="shed", kind="pass")]), 2000, 0)
     assert bench.send(*STEADY).sick == {"barn": "silent"}
     bench.sources.clear()
     assert bench.wait(60).sick == {}

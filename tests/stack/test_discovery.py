@@ -298,3 +298,16 @@ def test_announcements_are_retained_again_by_a_broker_that_lost_them(rig):
     restarted = rig.subscriber(broker, "homeassistant/#")
 
     assert {each["name"] for each in restarted.wait(len(HEALTH) + 2)} == HEALTH | {"temp"}
+
+
+def test_a_reload_that_raises_max_channels_announces_more(rig, broker):
+    home = Home(rig, broker, top="max_channels = 1")
+    home.announce(1, {"temperature": 20.5})
+    config = rig.folder / "config.toml"
+    config.write_text(config.read_text().replace("max_channels = 1", "max_channels = 10"))
+    home.daemon.reload()
+    home.daemon.logged("reloaded")
+
+    announced = home.announce(2, {"temperature": 20.5, "humidity": 40})
+
+    assert [each["name"] for each in announced] == ["temperature", "humidity"]
