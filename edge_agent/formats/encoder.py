@@ -80,7 +80,7 @@ class Encoder:
             qc += f',"held":{round(result.held_s, 1)}'
         if flags := result.flags:
             qc += f',"flags":{to_json(flags)}'
-        if self.lines and (self.many_inputs or result.record.arrival.topic):
+        if self.lines and (self.many_inputs or result.record.arrival.topic or result.record.below):
             qc += f',"topic":{to_json(result.record.topic)}'
         return qc + "}"
 

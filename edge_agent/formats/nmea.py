@@ -90,6 +90,8 @@ def _gga(f: list[str]) -> Report:
 
 
 def _gns(f: list[str]) -> Report:
+    if f[6].strip("0") and not (f[1] or f[5]):  # One constellation's share of the fix before it.
+        return Report("GNS", None)
     modes = set(f[5]) - {"N"}  # It has a letter for each constellation.
     return _with_quality(_report("GNS", f[0], bool(modes), modes == {ESTIMATED}, f[1:5]), f)
 

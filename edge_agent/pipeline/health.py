@@ -172,12 +172,20 @@ class Monitor:
 
     def tick(self, now_s: float) -> list[Change]:
         """Find the fields that have fallen silent. It looks at every field."""
-        changes = []
-        idle = {key[:2] for key, each in self.fields.items() if each.value == 0}
-        for key, each in self.fields.items():
-            if each.health != "silent" and each.rhythm.is_overdue(now_s, is_idle=key[:2] in idle):
-                changes.append(Change(key, "silent", each.health))
-                each.health, each.since_s = "silent", each.last_s
+        changes, fields = [], self.fields.items()
+        # A receiver says once that it has lost its fix, and then gives no speed or altitude either.
+        lost_s = {key[:2]: each.last_s for key, each in fields if each.reason == "no_fix"}
+        idle = {key[:2] for key, each in fields if each.value == 0} - lost_s.keys()
+        for key, each in fields:
+            health: Health = "silent"
+            is_overdue = each.rhythm.is_overdue(now_s, is_idle=key[:2] in idle)
+            if each.reason == "no_fix":
+                health = NO_FIX.health
+                is_overdue &= now_s - each.rhythm.heard_s > NO_FIX.seconds
+            is_excused = each.last_s < lost_s.get(key[:2], -math.inf)
+            if is_overdue and not is_excused and each.health != health:
+                changes.append(Change(key, health, each.health))
+                each.health, each.since_s = health, each.last_s
         return changes
 
     def accept(self, key: FieldKey) -> list[Change]:

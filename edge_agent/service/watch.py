@@ -5,6 +5,8 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
+from paho.mqtt.client import topic_matches_sub
+
 from edge_agent.capture import Order
 from edge_agent.formats.encoder import to_json
 from edge_agent.formats.result import Result
@@ -68,6 +70,7 @@ class Watch:
     def make_round(self, now_s: float, pipeline: Pipeline, sources: Mapping[Input, Source]) -> None:
         """Look for silence. A sensor is not to blame for a broker that cannot be reached."""
         inputs = {each.name for each in sources}
+        filters = [each.address for each in sources if each.broker]  # Their names are only numbers.
         deaf = {each.name for each in sources if each.broker and not sources[each].link.is_up}
         fields, late_s = self.monitor.fields, now_s - self.round_s
         for each in fields.values():  # A late round means that the machine slept, or was blocked.
@@ -78,7 +81,8 @@ class Watch:
                 self._forget(key, now_s)
         changes = self.monitor.tick(now_s)
         for key, each in self.monitor.sick():
-            if each.health == "silent" and each.input not in inputs:
+            is_read = each.input in inputs or any(topic_matches_sub(f, key[0]) for f in filters)
+            if each.health == "silent" and not is_read:
                 self._forget(key, now_s)
         self._tell([change for change in changes if change.key in fields], now_s)
         self.round_s = now_s + ROUND_S

@@ -202,3 +202,12 @@ def test_the_last_fix_of_a_log_is_not_left_waiting(clean):
     ).messages
 
     assert message["lat"] == 48
+
+
+def test_each_instrument_of_a_boat_is_named(clean):
+    winds = [sentence("WIMWV,40,R,12,N,A"), sentence("WIMWV,70,T,8,N,A")]
+
+    assert [m["qc"]["topic"] for m in clean(winds).messages] == [
+        "log.txt/wind",
+        "log.txt/true_wind",
+    ]

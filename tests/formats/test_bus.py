@@ -140,3 +140,38 @@ def test_dead_reckoning_counts_only_when_asked_for(line, counts, lat):
     (message,) = flow.all(line)
 
     assert (message["lat"], message["estimated"], message["qc"]["time"]) == (lat, True, NOON)
+
+
+def test_a_receiver_that_comes_back_has_its_topic_again():
+    flow = Flow()
+    for second in range(30):
+        lines = [rmc(second, "GP", 6), rmc(second, "GN", 6.0006)][10 <= second < 20 :]
+        flow.send(*lines, every=1 / len(lines))
+    flow.wait(5)
+
+    found = by_topic(flow)
+    assert found.keys() == {"port", "port/GN"}
+    assert found["port"][-16:] == [48.10001] * 6 + [48.1] * 10
+
+
+def test_a_replugged_receiver_has_the_topic_at_once():
+    flow = Flow(gpsd=True)
+    flow.send(*(tpv(i, "/dev/ttyACM0") for i in range(10)), every=1)
+    flow.wait(30)
+    flow.all(*(tpv(i, "/dev/ttyACM1") for i in range(40, 50)), every=1)
+
+    assert by_topic(flow) == {"port": [48.0] * 20}
+
+
+def test_the_constellations_of_one_receiver_are_not_receivers():
+    flow = Flow()
+    for second in range(10):
+        cycle = [
+            f"GNGNS,1200{second:02}.00,4806.0000,N,01131.0000,E,RR,13,0.9,25.63,11.24,,",
+            f"GPGNS,1200{second:02}.00,,,,,,8,,,,1.0,23",
+            f"GLGNS,1200{second:02}.00,,,,,,5,,,,1.0,23",
+        ]
+        flow.send(*map(sentence, cycle), every=1 / 3)
+    flow.wait(5)
+
+    assert by_topic(flow) == {"port": [48.1] * 10}

@@ -119,6 +119,31 @@ def test_an_instrument_on_a_bus_is_silent():
     assert bench.wait(1200).sick == {"stdin/depth": "silent"}
 
 
+def test_a_receiver_that_has_long_had_no_fix_is_failing_and_not_silent():
+    def rmc(second):
+        time = f"{12 + second // 3600}{second // 60 % 60:02}{second % 60:02}"
+        fix = "A,5000.0000,N,00800.0000,E,0.0,0.0" if second < 100 else "V,,,,,,"
+        return sentence(f"GPRMC,{time},{fix},251226,,")
+
+    bench = Bench(None)
+
+    assert bench.send(*map(rmc, range(0, 1700, 5)), topic=None, every=5).sick == {}
+    bench.send(*map(rmc, range(1700, 3700, 5)), topic=None, every=5)
+    sick = json.loads(bench.watch.bulletin())["fields"]
+    assert [(row["field"], row["state"]) for row in sick] == [("position", "failing")]
+
+
+@pytest.mark.parametrize(("topics", "sick"), [("#", {"shed": "silent"}), ("barn/#", {})])
+def test_a_silent_sensor_is_missed_for_as_long_as_any_input_reads_its_topic(topics, sick):
+    broker = Broker("localhost", 1883)
+    bench = Bench(None, broker=broker).send(*STEADY).wait(3600)
+
+    renamed = Input(Dialect("mqtt"), "mqtt", topics, broker=broker)
+    bench.sources = {renamed: SimpleNamespace(link=bench.link)}
+
+    assert bench.wait(120).sick == sick
+
+
 def test_the_status_of_an_untouched_field_is_valid_json():
     bench = Bench(None).send({"x7": "1e999"})
 
