@@ -46,7 +46,9 @@ class Encoder:
             return [(topic, b'%s,"qc":%s}' % (original[:-1], qc.encode()))]
         body = self.values(result, repairs)
         if self.bare and not self.lines and record.form == "bare":
-            value = to_json(body["value"]).encode() if repairs else original.strip()
+            value = original.strip()  # Every digit as it came, unless it has a unit or a comma.
+            if repairs or parse_number(value.decode(errors="replace")) is None:
+                value = to_json(body["value"]).encode()
             return [(topic, value), (f"{topic}/qc", qc.encode())]
         if record.series:
             body = {"measurement": record.series.measurement, "tags": record.series.tags, **body}

@@ -36,9 +36,9 @@ class PairsReader(Reader):
         if not (is_line or arrival.dialect.format) or (":" not in text and "=" not in text):
             return None
         body: Body = {}
-        units, label, at = {}, "", 0
+        units, label, unit, at = {}, "", "", 0
         while at < len(text) or not body:
-            if label and (match := _IN_ANOTHER_UNIT.match(text, at)):
+            if unit and (match := _IN_ANOTHER_UNIT.match(text, at)):
                 name, number, unit = name_with_unit(label, match[2]), match[1], match[2]
             elif match := _PAIR.match(text, at):
                 label, number = match["label"].strip(), match["number"]

@@ -136,3 +136,10 @@ def test_a_live_row_is_cut_as_a_file_s_is():
     assert bodies(Flow().all("note,temp", '"shut, locked","20,5"')) == [
         {"note": "shut, locked", "temp": 20.5}
     ]
+
+
+@pytest.mark.parametrize("line", ["Weight: 1,234.5 g", "Weight: 1.234,5 g", "Weight: 1 234.5 g"])
+def test_a_thousands_mark_does_not_split_a_reading(line):
+    flow = Flow()
+
+    assert (flow.all(line), flow.counters.unreadable) == ([], 1)

@@ -103,3 +103,8 @@ def test_a_value_out_of_range_is_null_with_its_reason():
 @pytest.mark.parametrize("text", [b"temp: 20 outside", b"Temp: 20.5 ok"])
 def test_a_word_after_a_number_on_a_topic_is_not_lost(text):
     assert Flow().all(text, topic="notes") == [text]
+
+
+@pytest.mark.parametrize(("line", "keys"), [("23.5 °C", {}), ("23,5", {"format": "number"})])
+def test_a_bare_number_goes_out_as_a_number(line, keys):
+    assert Flow(encoder={"bare": True}, **keys).all(line)[0] == b"23.5"
