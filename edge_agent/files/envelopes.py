@@ -3,16 +3,19 @@
 zigbee2mqtt/shed {"temperature": 4.5}                       mosquitto_sub -v
 2026-12-25T10:38:01+0100 shed/temperature 4.5               mosquitto_sub -F '%I %t %p'
 {"tst": 1798195081, "topic": "shed/t", "payload": "4.5"}    mosquitto_sub -F %j, Node-RED
-10:38:01.250 -> temperature:4.5                             Arduino's serial monitor
+{"value": 4.5, "qc": {"topic": "shed/t"}}                   this agent's own output
+    10:38:01.250 -> temperature:4.5                             Arduino's serial monitor
 """
 
 import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
+from edge_agent.formats.caps import is_fit_topic
 from edge_agent.formats.dates import in_nearest_hour, parse_time_of_day
 from edge_agent.formats.encodings import line_text
 from edge_agent.formats.objects import own_time
@@ -82,11 +85,13 @@ class Envelopes(NamedTuple):
             if self.topical:
                 topic, line = split_topic(line)
                 line = b"" if topic and line == b"(null)" else line  # mosquitto_sub's empty one.
-            elif envelope := _json_envelope(line):
+            elif _is_envelope(envelope := _object_with_topic(line)):
                 clock = _clock(own_time(envelope, None), clock, dialect.timezone)
                 topic, payload = envelope["topic"], envelope["payload"]
                 text = payload or "" if isinstance(payload, str | None) else json.dumps(payload)
                 line, retained = text.encode(errors="replace"), bool(envelope.get("retain"))
+            else:
+                topic = _cleaned_topic(envelope)
             yield Arrival(dialect, line, clock, topic, retained, retained)
 
 
@@ -116,12 +121,19 @@ def _clock(stamp: object, before: Instant | None, zone: tzinfo | None) -> Instan
     return Instant(wall_s, before.steady_s + max(0, wall_s - before_s) if before else wall_s)
 
 
-def _json_envelope(line: bytes) -> dict[str, Any] | None:
-    if b'"topic"' not in line or b'"payload"' not in line:
-        return None
-    try:
-        item = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    is_envelope = isinstance(item, dict) and "payload" in item
-    return item if is_envelope and isinstance(item.get("topic", 0), str | None) else None
+def _object_with_topic(line: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if b'"topic"' in line and isinstance(item := json.loads(line), dict):
+            return item
+    return {}
+
+
+def _is_envelope(item: dict[str, Any]) -> bool:
+    return "payload" in item and isinstance(item.get("topic", 0), str | None)
+
+
+def _cleaned_topic(item: dict[str, Any]) -> str | None:
+    match item:
+        case {"qc": {"topic": str(topic)}} if is_fit_topic(topic):
+            return topic
+    return None

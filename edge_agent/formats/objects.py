@@ -11,6 +11,10 @@ from edge_agent.formats.timestamps import TIME_KEYS
 Leaf = tuple[str, Any, Any, Any]
 """A value's path, the object or list that holds it, its key there, and the value."""
 
+_NESTED_TIMES = (
+    ("params", "ts"),
+    ("qc", "time"),
+)  # Shelly's, and that of an agent before this one.
 _DECODER = json.JSONDecoder()
 # Arduino's Print writes these for a failed reading. Strings are matched so as to be passed over.
 _PRINTED = re.compile(r'"(?:\\.|[^\\"])*"?|(-?\b(?:nan|inf|ovf)\b)')
@@ -72,5 +76,7 @@ def own_time(body: Body, field: str | None) -> object:
     for key in body:
         if key in TIME_KEYS:
             return body[key]
-    params = body.get("params")  # Shelly's notifications.
-    return params.get("ts") if type(params) is dict else None
+    for holder, key in _NESTED_TIMES:
+        if type(inner := body.get(holder)) is dict and key in inner:
+            return inner[key]
+    return None

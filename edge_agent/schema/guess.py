@@ -27,6 +27,8 @@ def guess(seen: Sighting) -> Guess | None:
     """None if nothing is known of the field."""
     if seen.is_time:
         return Guess(Meaning("pass", what="the time"))
+    if senders.is_verdict(seen):
+        return Guess(Meaning("pass", what="an earlier verdict"))
     named = _by_name(seen)
     if seen.entity:
         return Guess(_by_discovery(seen.entity, named), "discovery")

@@ -54,6 +54,8 @@ def sender_of(body: Mapping[str, object], *, is_row: bool = False) -> Sender:
     >>> device_name(sender_of({"model": "Nexus-TH", "id": 42, "temperature_C": 18.3}).items())
     'id=42,model=Nexus-TH'
     """
+    if "qc" in body and "tags" in body:  # Line protocol, as an agent before this one wrote it.
+        return {key: body.get(key) for key in ("measurement", "tags")}
     if not is_row and _KEYS.isdisjoint(body):
         return {}
     keys = sorted(body if is_row else body.keys() & _KEYS)

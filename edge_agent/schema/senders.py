@@ -74,6 +74,11 @@ def sends_totals(seen: Sighting) -> bool:
     return "model" in seen.body or "rtl_433" in seen.topic
 
 
+def is_verdict(seen: Sighting) -> bool:
+    """Whether it is part of what an agent before this one has added to the message."""
+    return seen.name.startswith("qc.") or (seen.name.startswith("qc_") and "qc_seq" in seen.body)
+
+
 def is_settings_topic(seen: Sighting) -> bool:
     return bool(_SETTINGS_TOPIC.search(seen.context))
 

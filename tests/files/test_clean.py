@@ -227,3 +227,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path, command, 
         outcome = run(command, save(tmp_path, bytes(data)))
 
         assert (outcome.status, outcome.data is None) in ((0, False), (65, True)), data
+
+
+def test_qartod_flags_what_an_earlier_clean_repaired(clean):
+    assert clean(clean(series(20)).data, "--qartod").text == clean(series(20), "--qartod").text

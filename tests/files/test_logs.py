@@ -211,3 +211,24 @@ def test_each_instrument_of_a_boat_is_named(clean):
         "log.txt/wind",
         "log.txt/true_wind",
     ]
+
+
+def test_a_second_clean_keeps_the_first_ones_verdicts_topics_and_times(clean):
+    rooms = [("home/living", 21.0)] * 6 + [("home/freezer", -18.0)]
+    rooms = [*rooms * 10, ("home/living", -127), *rooms * 10]
+    once = clean([f"{1_798_100_000 + 60 * n} {t} {body(v)}" for n, (t, v) in enumerate(rooms)])
+
+    twice = clean(once.data).messages
+
+    assert [each["qc"]["upstream"] for each in twice] == [each["qc"] for each in once.messages]
+    assert not any(each["qc"]["modified"] for each in twice)
+    assert times_of(twice) == times_of(once.messages)
+
+
+def test_a_second_clean_keeps_the_series_of_line_protocol_apart(clean):
+    rooms = ([("living", 21.0)] * 6 + [("freezer", -18.0)]) * 20
+    lines = [
+        f"air,at={r} temp={v} {1_798_100_000 + 60 * n}000000000" for n, (r, v) in enumerate(rooms)
+    ]
+
+    assert [each["temp"] for each in clean(clean(lines).data).messages] == [v for _, v in rooms]

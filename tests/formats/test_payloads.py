@@ -108,3 +108,11 @@ def test_a_word_after_a_number_on_a_topic_is_not_lost(text):
 @pytest.mark.parametrize(("line", "keys"), [("23.5 °C", {}), ("23,5", {"format": "number"})])
 def test_a_bare_number_goes_out_as_a_number(line, keys):
     assert Flow(encoder={"bare": True}, **keys).all(line)[0] == b"23.5"
+
+
+def test_an_earlier_verdict_in_line_protocol_is_no_reading():
+    line = "air temp=20,qc_modified=1i,qc_seq=4i,qc_temp_raw=-127 1798200010000000000"
+
+    (out,) = Flow(encoder={"format": "influx"}).all(line)
+
+    assert b",qc_temp_raw=-127 " in out

@@ -78,12 +78,18 @@ class RowWriter:
                 if (at := places.get(name)) is not None and part != numbers[name]:
                     text = "" if part is None else columns.numbers[at].format(part, row.text(at))
                     cells[at] = rewrite(cells[at], text, self._delimiter)
-        added += [self._flag(row, at, result) for at in self._needing_qc]
+        for at in self._needing_qc:
+            added.append(FAILED if self._was_repaired(row, at) else self._flag(row, at, result))
         for (prefix, at), place in columns.added.items():
             if prefix == QC and (flag := self._flag(row, at, result)) in (SUSPECT, FAILED):
                 cells[place] = FAILED if row.text(place) == FAILED else flag
         # Cells beyond the header go last, so that `modified` stays under its name.
         return self._line(row, cells + added + row.cells[width:])
+
+    def _was_repaired(self, row: CsvRow, at: int) -> bool:
+        """By an earlier `clean`."""
+        place, parse = self._columns.added.get((RAW, at)), self._columns.numbers[at].parse
+        return place is not None and parse(row.text(place)) not in (None, parse(row.text(at)))
 
     def _flag(self, row: CsvRow, at: int, result: Result | None) -> str:
         name, style = self._columns.field(row, at), self._columns.numbers.get(at)
