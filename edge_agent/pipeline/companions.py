@@ -1,15 +1,16 @@
 """Judges the speed, course and altitude in a message by the position that they came with."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from edge_agent.formats.result import Cell
 from edge_agent.formats.text import finite_number
+from edge_agent.pipeline.fields import Field
 from edge_agent.pipeline.positions import SPEED_KEYS
 from edge_agent.repair.decision import Decision, Strength
 from edge_agent.repair.position import distance_m
-from edge_agent.repair.settings import Settings
+from edge_agent.schema.settings import PASS
 from edge_agent.schema.spec import FieldSpec
 
 FALSE_M = 30.0  # A smaller repair does not cast doubt on the rest of the fix.
@@ -37,9 +38,10 @@ TOLERANCES = {
 class Companions:
     """Of one device's positions. It is shown the records in time order."""
 
-    __slots__ = ("_good",)
+    __slots__ = ("_fields", "_good")
 
-    def __init__(self) -> None:
+    def __init__(self, fields: Mapping[str, Field]) -> None:
+        self._fields = fields  # By their path.
         self._good: dict[str, dict[str, float]] = {}  # Those of each position's last good fix.
 
     def review(self, cells: list[Cell]) -> list[Cell]:
@@ -58,11 +60,12 @@ class Companions:
         if _is_false(verdict):
             good = self._good.get(position.name, {})
             for key, value in values.items():
-                cell = beside.get(key)
-                is_mended = cell and cell.decision.reason
-                if not (is_mended or TOLERANCES[key].allows(value, good.get(key, math.nan))):
-                    name = "".join(position.name.rpartition(".")[:2]) + key
-                    spec = cell.spec if cell else FieldSpec(name, Settings("pass"))
+                name = "".join(position.name.rpartition(".")[:2]) + key
+                spec = field.spec if (field := self._fields.get(name)) else FieldSpec(name, PASS)
+                is_left_out = spec.kind == "pass" and spec.origins.get("kind") == "config"
+                is_mended = key in beside and beside[key].decision.reason
+                is_usual = TOLERANCES[key].allows(value, good.get(key, math.nan))
+                if not (is_left_out or is_mended or is_usual):
                     gone = Decision(verdict.time_s, value, None, "false_fix", (), Strength.PROBABLE)
                     yield Cell(spec, holder, (key,), gone)
         elif not (verdict.withheld or verdict.doubt):

@@ -42,7 +42,7 @@ class Device:
         self._max_hold_s = math.inf if max_hold_s is None else max_hold_s
         self._timebase = Timebase(name)
         self._events = Events()
-        self._companions = Companions()
+        self._companions = Companions(self.fields.by_path)
         self._waiting: list[Pending] = []
         self._tickets = 0
         self._open: dict[int, Pending] = {}  # Where each ticket's decision belongs.

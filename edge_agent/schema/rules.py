@@ -63,7 +63,7 @@ class Rules:
     def describe(self, seen: Sighting, *, trusts_name: bool = True) -> FieldSpec:
         """A name that has proved misleading implies no range, no limits and no counter."""
         if self.only and not any(name_matches(pattern, seen.name) for pattern in self.only):
-            return _untouched(seen, "not among the chosen fields")
+            return _untouched(seen, "not among the chosen fields", _CONFIG)
         matching = [rule for rule in self.rules if rule.applies(seen)]
         stated = {key: value for rule in matching for key, value in rule.settings.items()}
         if seen.is_position:
@@ -94,9 +94,9 @@ class Rules:
     def _describe_position(self, seen: Sighting, stated: dict[str, Any]) -> FieldSpec:
         stated |= self.overrides
         if stated.get("kind") == "pass":
-            return _untouched(seen, _SOURCES[_CONFIG])
+            return _untouched(seen, _SOURCES[_CONFIG], _CONFIG)
         if stated.get("kind") != "position" and is_fixed_place(seen):
-            return _untouched(seen, "a fixed place")
+            return _untouched(seen, "a fixed place", "name")
         for key in ("kind", "quantity", "unit"):  # A wildcard cannot make a number of a pair.
             stated.pop(key, None)
         origins: dict[str, Origin] = {"kind": "name", **dict.fromkeys(stated, _CONFIG)}
@@ -118,8 +118,8 @@ class Rules:
         return guessed
 
 
-def _untouched(seen: Sighting, why: str) -> FieldSpec:
-    return FieldSpec(seen.name, PASS, source=seen.entity, why=why)
+def _untouched(seen: Sighting, why: str, origin: Origin) -> FieldSpec:
+    return FieldSpec(seen.name, PASS, {"kind": origin}, source=seen.entity, why=why)
 
 
 def _distrusted(meaning: Meaning) -> Meaning:

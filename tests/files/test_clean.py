@@ -231,3 +231,12 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path, command, 
 
 def test_qartod_flags_what_an_earlier_clean_repaired(clean):
     assert clean(clean(series(20)).data, "--qartod").text == clean(series(20), "--qartod").text
+
+
+def test_fields_leaves_the_altitude_of_a_false_fix_alone(clean):
+    fixes = [{"time": n, "lat": 50 + n / 1e5, "lon": 8.1, "alt": 10} for n in range(60)]
+    fixes[40] |= {"lat": 51.5, "alt": 900}
+
+    message = clean(fixes, "--fields", "position").messages[40]
+
+    assert (list(message["qc"]["repairs"]), message["alt"]) == (["position"], 900)

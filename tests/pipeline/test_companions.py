@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from flow import Flow, bodies, repairs
+from flow import Flow, bodies, repairs, rule
 from repair.journeys import HOME, travel
 
 
@@ -27,6 +27,15 @@ def test_a_false_fix_takes_its_speed_course_and_altitude_with_it():
     }
     assert [messages[60]["gps"][key] for key in ("course", "battery")] == [None, 80]
     assert messages[60]["qc"]["repairs"]["gps.course"] == {"raw": 350, "reason": "false_fix"}
+
+
+def test_one_that_the_user_leaves_out_stays():
+    sent = drive()
+    sent[60] = fix(4000j, speed=300.0, course=350, alt=9000.0)
+
+    messages = Flow(rule("alt", kind="pass")).all(*sent, topic="van", every=1)
+
+    assert [messages[60][key] for key in ("speed", "course", "alt")] == [None, None, 9000]
 
 
 def test_those_that_agree_with_the_last_good_fix_stay():
