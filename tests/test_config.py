@@ -116,6 +116,11 @@ def test_a_topic_that_a_broker_would_hang_up_on_is_refused(read, char):
         read(BROKER.replace("clean", f"a{char}b"))
 
 
+def test_entities_that_could_never_become_available_are_refused(read):
+    with pytest.raises(Failure, match="discovery: needs retained messages"):
+        read(BROKER + "discovery = true\nretain = false")
+
+
 def test_a_flag_wins_over_the_file_and_takes_no_login_to_another_broker(read):
     config = read(BROKER + 'username = "pi"', {"output": {"to": "mqtt://other/x"}})
 

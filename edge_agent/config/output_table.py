@@ -57,6 +57,8 @@ def read_output(table: Table, agent: str, folder: Path, problems: list[str]) -> 
     output = Output(**{"status_topic": f"{root}/{agent}/status", **fields_of(keys, Output)})
     if f"{output.status_topic}/".startswith(f"{prefix}/"):
         problems.append(f'output.status_topic: must lie outside the prefix "{prefix}"')
+    if output.discovery and output.retain is False:
+        problems.append("output.discovery: needs retained messages, so leave out retain = false")
     if output.format != "json":
         problems += [
             f'output.{key}: needs format = "json"' for key in ("discovery", "bare") if keys.get(key)
