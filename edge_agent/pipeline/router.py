@@ -82,7 +82,8 @@ class Pipeline:
             self._opener.announcements.hear(arrival.topic, arrival.payload)
         if record.form == "opaque":  # Such as "offline", which must not overtake a reading.
             passed = Result(record, clock.wall_s if clock else 0.0, event=True)
-            return [*self.settle(key), passed]
+            devices = [each for each in self._devices if each[0] == key[0]]
+            return [*(result for each in devices for result in self.settle(each)), passed]
         device = self._devices.get(key)
         if device is None:
             name = " ".join(key).strip()

@@ -43,7 +43,8 @@ class Thinning:
 
 @dataclass(slots=True)
 class _Device:
-    sent_s: float = -math.inf  # On the samples' clock.
+    sent_s: float = -math.inf  # On the samples' clock,
+    arrived_s: float = math.inf  # and on the steady one, in case the device's own stands still.
     sent: Values = field(default_factory=dict)
     unsent: Values = field(default_factory=dict)
     held: list[Result] = field(default_factory=list)  # Each has the newest value of some field.
@@ -69,7 +70,8 @@ class _Device:
     def release(self) -> list[Result]:
         out, self.held, self.due_s = self.held, [], math.inf
         if out:
-            self.sent_s = out[-1].time_s
+            clock = out[-1].record.arrival.clock
+            self.sent_s, self.arrived_s = out[-1].time_s, clock.steady_s if clock else math.inf
             self.sent |= self.unsent
             self.unsent = {}
         return out
@@ -89,6 +91,9 @@ class Thinner:
         if "late" in result.flags:  # It fills a gap, and replaces nothing.
             return [result]
         key = (result.record.topic, result.record.device)
+        if result.record.form == "opaque":  # Such as "offline", which must not overtake a reading.
+            devices = [each for (topic, _), each in self._devices.items() if topic == key[0]]
+            return [*self._release(devices), result]
         device = self._devices.pop(key, None)
         self._size -= device.size if device else 0
         self._devices[key] = device = device or _Device()
@@ -104,16 +109,18 @@ class Thinner:
         """The last messages of the devices that have fallen silent."""
         out: list[Result] = []
         if now_s >= self.deadline_s:
-            for device in self._devices.values():
-                if device.due_s <= now_s:
-                    self._size -= device.size
-                    out += device.release()
-                    self._size += device.size
+            out = self._release([each for each in self._devices.values() if each.due_s <= now_s])
             self.deadline_s = min((d.due_s for d in self._devices.values()), default=math.inf)
         return out
 
     def flush(self) -> list[Result]:
         return self.tick(math.inf)
+
+    def _release(self, devices: list[_Device]) -> list[Result]:
+        self._size -= sum(device.size for device in devices)
+        out = [result for device in devices for result in device.release()]
+        self._size += sum(device.size for device in devices)
+        return out
 
     def _judge(self, device: _Device, result: Result) -> list[Result]:
         thinning, arrival = self._thinning, result.record.arrival
@@ -127,6 +134,8 @@ class Thinner:
         elapsed_s = result.time_s - device.sent_s
         if is_change or result.event or elapsed_s < 0:
             return before + device.release()
+        if arrival.clock:
+            elapsed_s = max(elapsed_s, arrival.clock.steady_s - device.arrived_s)
         wait_s = 0.0 if thinning.has_moved(device.unsent, device.sent) else thinning.heartbeat
         if elapsed_s >= max(thinning.min_interval, wait_s):
             return device.release()

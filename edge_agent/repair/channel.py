@@ -82,9 +82,11 @@ class Channel(Generic[V]):
 
     def screen(self, sample: Sample[V]) -> Decision:
         """Decide a sample of unknown age, such as a retained message, and learn nothing from it."""
-        last = self._last
-        if self._is_possible(sample) and last and not self._queue and last.raw == sample.raw:
+        last, is_possible = self._last, self._is_possible(sample)
+        if is_possible and last and not self._queue and last.raw == sample.raw:
             _share_fate(sample, last)
+        elif is_possible:
+            self.method.screen(sample)
         return sample.decision()
 
     def _is_possible(self, sample: Sample[V]) -> bool:

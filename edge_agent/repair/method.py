@@ -28,6 +28,9 @@ class Method(Generic[V]):
         """Take the next sample. `period_s` is the usual period, or 0 while that is unknown."""
         sample.decided = True
 
+    def screen(self, sample: Sample[V]) -> None:
+        """Judge a sample of unknown age, and learn nothing from it."""
+
     def refused(self, sample: Sample[V]) -> None:
         """Take note of the next sample, which the guard has turned away."""
 

@@ -239,3 +239,20 @@ def test_a_reload_applies_a_new_setting_to_a_field_that_is_open():
     flow.pipeline.reconfigure(Rules([rule("power", range=[0, 9]), rule("x", invalid=10)]), 2000, 30)
 
     assert repairs(flow.all({"power": 10, "x": 10})) == {0: {"power": 10, "x": 10}}
+
+
+def test_a_replayed_zero_does_not_reset_a_learned_counter():
+    before = Flow()
+    before.all(*({"energy": 1500 + n / 100} for n in range(100)), topic="pv")
+    after = Flow(pipeline={"learned": list(before.pipeline.learned())})
+
+    (out,) = after.all({"energy": 0}, topic="pv", retain=True, stale=True)
+
+    assert (out["energy"], out["qc"]["flags"]) == (1500.99, ["stale"])
+
+
+def test_offline_does_not_overtake_a_device_that_names_itself():
+    values = [20 + n % 3 / 10 for n in range(50)] + [22.5]
+    readings = [{"name": "shed", "temperature": value} for value in values]
+
+    assert Flow().all(*readings, "offline", topic="t", every=1)[-1] == b"offline"

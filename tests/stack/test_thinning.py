@@ -197,3 +197,15 @@ def test_order_holds_every_message_is_counted_and_each_last_value_goes(seed):
     assert times == sorted(set(times))
     assert len(times) + link.pipeline.counters.thinned == 200
     assert {k: v for result in link.sent for k, v in result.record.body.items()} == last
+
+
+def test_the_heartbeat_goes_though_the_devices_clock_stands_still():
+    frozen = [{"time": "2026-12-25T12:00:00Z", "power": 5}] * 200
+
+    assert Link(deadband=1, heartbeat=60).send(*frozen) == [0, 60, 120, 180]
+
+
+def test_offline_follows_the_last_reading_of_a_device_that_names_itself():
+    readings = [{"name": "shed", "power": n} for n in range(3)]
+
+    assert Link(min_interval=60).send(*readings, "offline") == [0, 2, 3]

@@ -58,6 +58,11 @@ class Counter(Method[float]):
         self._held.append(sample)
         self._settle(hurry=False)
 
+    def screen(self, sample: Sample[float]) -> None:
+        total = self._total
+        if self._is_proven and total and sample.raw < total and not self._may_be_daily(total):
+            sample.repair(total, "decrease")
+
     def decide_oldest(self) -> None:
         self._settle(hurry=True)
 
