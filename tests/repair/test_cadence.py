@@ -1,5 +1,7 @@
 """How long a pause must be to change what the repair does."""
 
+from itertools import accumulate
+
 import pytest
 from signals import calm, clean
 
@@ -22,10 +24,20 @@ def test_the_last_good_value_stands_in_after_a_few_lost_readings_but_not_after_a
     assert readings[-1].value == value
 
 
-def test_a_fast_sensors_suspect_outwaits_a_busy_machine():
-    cleaner = Cleaner()
-    for i, value in enumerate([*calm(20, 100), 60.0]):
-        cleaner.push(i / 100, value)
+@pytest.mark.parametrize(
+    ("intervals", "patience_s"),
+    [
+        ([0.01] * 60, 1),
+        ([0.5, 0.5, 0.5, 60] * 15, 180),
+        ([10] * 52 + [900, 10, 900] + [10] * 4, 30),
+        ([600] * 40 + [10] * 22, 30),
+    ],
+    ids=["fast, on a busy machine", "in clumps", "after two outages", "at a new pace"],
+)
+def test_a_suspect_waits_until_the_next_reading_is_overdue(intervals, patience_s):
+    cleaner, times = Cleaner(), list(accumulate(intervals, initial=0))
+    for time_s, value in zip(times, [*calm(20, len(intervals)), 60.0]):
+        cleaner.push(time_s, value)
 
-    assert cleaner.tick(1.7) == []
-    assert [r.raw for r in cleaner.tick(2.5)] == [60.0]
+    assert cleaner.tick(times[-1] + 0.9 * patience_s) == []
+    assert [r.raw for r in cleaner.tick(times[-1] + 1.1 * patience_s)] == [60.0]

@@ -5,6 +5,7 @@ import math
 import random
 
 import pytest
+from signals import clean, wave
 
 from edge_agent import Cleaner
 from edge_agent.methods import open_channel
@@ -12,7 +13,6 @@ from edge_agent.repair.constraints import Point
 from edge_agent.repair.distribution import BINS_EACH_SIDE, Distribution, Histogram, speed_change
 from edge_agent.repair.gain import ALPHA, GAIN_SET, GainSet, best_repair, fit_exponential
 from edge_agent.repair.grid import MOST_STEPS, Grid, estimate_grid
-from edge_agent.repair.published.speed_model import WARM_UP
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.settings import make_settings
 
@@ -139,9 +139,18 @@ def test_only_what_is_missing_of_the_grid_is_estimated(error_range, resolution, 
 
 
 def test_small_errors_are_repaired_once_the_distribution_is_learned():
-    samples = feed(ig(**GRID), flat(100, {10: 0.2, WARM_UP + 10: 0.2, WARM_UP + 30: -0.3}))
+    samples = feed(ig(**GRID), flat(100, {40: 0.2, 60: 0.2, 80: -0.3}))
 
-    assert {s.time_s: s.value for s in samples if s.reason} == {WARM_UP + 10: 0, WARM_UP + 30: 0}
+    assert {s.time_s: s.value for s in samples if s.reason} == {60: 0, 80: 0}
+
+
+def test_errors_far_smaller_than_the_error_range_are_mostly_removed():
+    truth = wave(250, noise=0.01)
+    values = [round(value + 0.3 * (i > 60 and i % 20 == 10), 2) for i, value in enumerate(truth)]
+
+    readings = clean(values, method="ig", resolution=0.02, error_range=2)
+
+    assert math.dist([r.value for r in readings], truth) < 0.3 * math.dist(values, truth)
 
 
 def test_the_distribution_is_of_the_observed_values_and_not_the_repairs():

@@ -171,6 +171,13 @@ def test_learned_limits_follow_the_last_500_samples(calm_for, is_repaired):
     assert clean(values, method="local")[-20].modified == is_repaired
 
 
+@pytest.mark.parametrize(("at", "is_repaired"), [(17, False), (35, True)])
+def test_limits_are_learned_from_no_fewer_than_20_samples(at, is_repaired):
+    values = [8 if t == at else t % 2 for t in range(60)]
+
+    assert clean(values, method="local")[at].modified == is_repaired
+
+
 def test_with_no_window_a_sample_waits_for_four_more():
     assert set(waits(range(20), method="local", speed=2)) == {4}
 

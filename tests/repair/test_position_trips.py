@@ -105,7 +105,7 @@ def tally(trip, count):
         (a_stroll, 5, 44, 1, 2950),
         (stale_after_a_tunnel, 25, 15, 2, 1520),
         (a_fault_that_comes_and_goes, 40, 6, 1, 1620),
-        (a_fault_that_fades, 30, 30, 1, 2840),
+        (a_fault_that_fades, 30, 32, 1, 2840),
         (a_fault_while_pulling_away, 30, 40, 1, 3490),
         (stamped_in_clumps, 20, 29, 17, 1900),
     ],

@@ -145,6 +145,11 @@ def one_in_four_wrong(rng):
     return truth, spiked(rng, truth, rng.sample(range(20, 590), 150), 1, 4)
 
 
+def errors_on_steep_slopes(rng):
+    truth = wave(2500, noise=0.02, period=300, height=60, seed=rng.random())
+    return truth, spiked(rng, truth, rng.sample(range(300, 2490), 110), 0.2, 4)
+
+
 def errors_that_shrink(rng):
     truth = wave(1500, seed=rng.random())
     glaring = spiked(rng, truth, range(10, 1000, 10), 5, 8)
@@ -195,6 +200,7 @@ def tally(history, count):
     [
         (faulty_from_the_start, 20, 390, 1, 6300),
         (one_in_four_wrong, 15, 140, 3, 5350),
+        (errors_on_steep_slopes, 4, 172, 2, 900),
         (errors_that_shrink, 8, 123, 1, 5630),
         (errors_that_end, 3, 0, 1, 880),
         (steps_that_overshoot, 30, 0, 84, 2190),
