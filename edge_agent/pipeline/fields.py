@@ -210,9 +210,7 @@ class FieldSet:
         self.by_path[path] = field
         if field.channel:
             self.channels[field] = field.channel
-        self.lateness_s = max(
-            (each.spec.settings.max_lateness for each in self.channels), default=0
-        )
+        self.lateness_s = max([0.0, *(each.spec.settings.max_lateness for each in self.channels)])
         return field
 
     def _review(self, topic: str) -> None:

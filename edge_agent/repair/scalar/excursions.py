@@ -97,8 +97,8 @@ class Excursions(Method[float]):
         return steps
 
     def _steps(self, elapsed_s: float) -> float:
-        if elapsed_s == math.inf:
-            return params.RESTART_PERIODS
+        if elapsed_s == math.inf:  # Since the reading that an earlier run saved.
+            return MOST_STEPS
         return max(1, round(min(elapsed_s / self._period_s, MOST_STEPS))) if self._period_s else 1
 
     def _keep(

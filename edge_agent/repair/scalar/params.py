@@ -21,7 +21,6 @@ MILD = 5.0  # A move of fewer scales is kept if the next reading does not fall b
 FLICKER = 1.3  # In typical steps. A step of one resolution is never an error, however rare.
 LOOK_AHEAD = 6
 LONGEST_RUN = 4  # More possible readings in a row than this are a new level.
-RESTART_PERIODS = 100  # The gap assumed since the reading that was saved.
 
 # Local
 HIGH_MARGIN = 3  # The learned limits are this many times a high speed or acceleration,
