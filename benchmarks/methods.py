@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from edge_agent import Cleaner
 from edge_agent.methods import open_channel
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.settings import make_settings
+from edge_agent.schema.stated import make_settings
 
 Floats = NDArray[np.float64]
 Row = Sequence[object]

@@ -8,7 +8,7 @@ from typing import Any
 from edge_agent.methods import open_channel
 from edge_agent.repair.decision import Decision
 from edge_agent.repair.sample import Sample
-from edge_agent.schema.settings import stated_settings
+from edge_agent.schema.stated import make_settings
 
 Value = float | Sequence[float]
 
@@ -38,7 +38,7 @@ class Cleaner:
     """
 
     def __init__(self, kind: str | None = None, **settings: Any) -> None:
-        self._channel = open_channel(stated_settings({"kind": kind, **settings}))
+        self._channel = open_channel(make_settings({"kind": kind, **settings}))
         self._is_position = kind == "position"
 
     def push(self, time: float, value: Value, *, error_range: float | None = None) -> list[Reading]:

@@ -8,7 +8,7 @@ from operator import xor
 from edge_agent.formats.encoder import Encoder
 from edge_agent.formats.record import Arrival, Dialect, Instant
 from edge_agent.pipeline import Pipeline, Rule, Rules
-from edge_agent.repair.settings import check_settings
+from edge_agent.schema.stated import check_settings
 
 NOON = 1_798_200_000.0  # 2026-12-25T12:00:00Z
 

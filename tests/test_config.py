@@ -9,7 +9,7 @@ from edge_agent.config.field_tables import SELECTOR_CHECKS
 from edge_agent.config.input_tables import INPUT_CHECKS
 from edge_agent.config.output_table import OUTPUT_CHECKS
 from edge_agent.errors import Failure
-from edge_agent.repair import settings
+from edge_agent.schema import stated
 
 CHECKOUT = Path(__file__).parent.parent
 INPUT = '[[input]]\nfrom = "/dev/ttyUSB0"\n'
@@ -142,6 +142,6 @@ def test_the_example_loads_as_it_is_and_with_every_block_taken_up(read, tmp_path
 def test_every_key_is_in_the_manual():
     manual = (CHECKOUT / "docs" / "configuration.md").read_text()
     tables = (INPUT_CHECKS, OUTPUT_CHECKS, SELECTOR_CHECKS)
-    keys = set().union(load.CHECKS, settings.CHECKS, *tables) - {"password"}
+    keys = set().union(load.CHECKS, stated.CHECKS, *tables) - {"password"}
 
     assert {key for key in keys if not re.search(rf"`\[*{key}\]*`", manual)} == set()

@@ -11,7 +11,8 @@ from edge_agent.batch.windows import open_method
 from edge_agent.repair.channel import Channel
 from edge_agent.repair.guard import LARGEST, NumberGuard
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.settings import FILE_METHODS, make_settings
+from edge_agent.repair.settings import FILE_METHODS
+from edge_agent.schema.stated import make_settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ from edge_agent.formats.dates import DATE_ORDERS
 from edge_agent.logs import LINE_CHARS, printable
 from edge_agent.pipeline import Rule, Rules
 from edge_agent.repair.settings import FILE_METHODS, STREAMING_METHODS
-from edge_agent.schema.settings import check_settings
+from edge_agent.schema.stated import check_settings
 from edge_agent.validation import SettingsError, check_table
 
 

@@ -10,7 +10,7 @@ from edge_agent.pipeline.fields import Field
 from edge_agent.pipeline.positions import SPEED_KEYS
 from edge_agent.repair.decision import Decision, Strength
 from edge_agent.repair.position import distance_m
-from edge_agent.schema.settings import PASS
+from edge_agent.schema.implied import PASS
 from edge_agent.schema.spec import FieldSpec
 
 FALSE_M = 30.0  # A smaller repair does not cast doubt on the rest of the fix.

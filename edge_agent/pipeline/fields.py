@@ -25,8 +25,8 @@ from edge_agent.schema.catalogue import (
 from edge_agent.schema.checks import SchemaCheck, checks_for, is_scaled
 from edge_agent.schema.discovery import Announcements
 from edge_agent.schema.identity import device_name
+from edge_agent.schema.implied import PASS
 from edge_agent.schema.rules import Rules
-from edge_agent.schema.settings import PASS
 from edge_agent.schema.spec import FieldKey, FieldSpec, Sighting
 
 log = logging.getLogger(__name__)

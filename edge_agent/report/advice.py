@@ -15,10 +15,10 @@ from edge_agent.config.model import MAX_HOLD_S
 from edge_agent.files import Recording
 from edge_agent.logs import printable
 from edge_agent.repair.constraints import ANYTHING
-from edge_agent.repair.settings import CHECKS, check_settings
 from edge_agent.report.traces import SIZE, Trace
 from edge_agent.schema.rules import Rules, name_matches
 from edge_agent.schema.spec import FieldKey
+from edge_agent.schema.stated import CHECKS, check_settings
 
 CODE_REPEATS = 3  # The same wrong value this often is no accident,
 CODE_SHARE = 0.1  # unless it is one among very many.

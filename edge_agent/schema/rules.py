@@ -8,9 +8,9 @@ from typing import Any
 from edge_agent.repair.settings import POSITION_ONLY
 from edge_agent.schema.catalogue import SETTING, Meaning, is_daily
 from edge_agent.schema.guess import UNKNOWN, Guess, guess, guess_unknown
+from edge_agent.schema.implied import PASS, settings_for, unit_of
 from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.senders import is_fixed_place
-from edge_agent.schema.settings import PASS, settings_for, unit_of
 from edge_agent.schema.spec import FieldSpec, Origin, Sighting, is_declared_total
 from edge_agent.schema.units import unit_in
 

@@ -10,7 +10,7 @@ from edge_agent import Cleaner
 from edge_agent.batch import global_optimum, linear
 from edge_agent.methods import open_channel
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.settings import make_settings
+from edge_agent.schema.stated import make_settings
 from edge_agent.validation import SettingsError
 
 SPEED, ACCELERATION = [-1.0, 1.5], [-0.6, 0.4]

@@ -10,7 +10,7 @@ from edge_agent.batch import memory, scrolling, whole
 from edge_agent.methods import open_channel
 from edge_agent.repair.grid import Grid
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.settings import make_settings
+from edge_agent.schema.stated import make_settings
 from edge_agent.validation import SettingsError
 
 WHOLE = ["dp", "dpc", "ug", "adaptive-dp", "adaptive-dpc", "adaptive-ug"]

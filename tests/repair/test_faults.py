@@ -8,7 +8,7 @@ from signals import ROOM, calm, changes, clean, flagged, live, modified, noisy, 
 
 from edge_agent.methods import open_channel
 from edge_agent.repair.sample import Sample
-from edge_agent.schema.settings import stated_settings
+from edge_agent.schema.stated import make_settings
 
 
 @pytest.mark.parametrize(
@@ -235,7 +235,7 @@ def test_under_a_stated_limit_no_good_reading_is_dragged_towards_a_fault():
 
 
 def test_a_shift_outlives_a_restart():
-    before, after = (open_channel(stated_settings({**ROOM, "max_delay": 0})) for _ in range(2))
+    before, after = (open_channel(make_settings({**ROOM, "max_delay": 0})) for _ in range(2))
     for i, value in enumerate([*noisy(20, 60), *noisy(-8, 20)]):
         before.push(Sample(60.0 * i, value))
     after.restore(json.loads(json.dumps(before.state())))

@@ -14,7 +14,7 @@ from edge_agent.repair.distribution import BINS_EACH_SIDE, Distribution, Histogr
 from edge_agent.repair.gain import ALPHA, GAIN_SET, GainSet, best_repair, fit_exponential
 from edge_agent.repair.grid import MOST_STEPS, Grid, estimate_grid
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.settings import make_settings
+from edge_agent.schema.stated import make_settings
 
 EXAMPLE_2 = [Point(t, x) for t, x in enumerate([11, 12, 15, 14, 15, 15, 17], 1)]
 EXAMPLE_3 = [EXAMPLE_2[t - 1] for t in (1, 2, 4, 3, 5, 7, 6)]

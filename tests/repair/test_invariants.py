@@ -12,7 +12,7 @@ from signals import calm, changes, clean
 from edge_agent import Cleaner
 from edge_agent.methods import open_channel
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.settings import make_settings
+from edge_agent.schema.stated import make_settings
 
 SETUPS = [
     *({"kind": kind} for kind in ("smooth", "switching", "counter", "angle", "pass")),

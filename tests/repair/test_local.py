@@ -16,7 +16,7 @@ from edge_agent.repair.published.local import (
     three_sigma,
 )
 from edge_agent.repair.sample import Sample
-from edge_agent.repair.settings import make_settings
+from edge_agent.schema.stated import make_settings
 
 PAPER = {"speed": [-5, 5], "acceleration": [-1, 1], "window": 2}
 PAPER_LIMITS = Constraints(Interval(-5, 5), Interval(-1, 1), window_s=2)

@@ -3,44 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from edge_agent.repair import settings as written
 from edge_agent.repair.settings import Settings
 from edge_agent.schema.catalogue import DERIVED, Meaning
-from edge_agent.schema.guess import by_unit
-from edge_agent.schema.quantities import QUANTITIES
 from edge_agent.schema.spec import Entity
 from edge_agent.schema.units import unit_in
-from edge_agent.validation import SettingsError, check_table, one_of
 
 PASS = Settings("pass")
 _TOTAL_CLASSES = ("energy", "water", "gas")  # Home Assistant takes these only as totals.
-
-
-def check_settings(
-    table: Mapping[str, Any], problems: list[str], prefix: str = "", *, streaming: bool
-) -> dict[str, Any]:
-    """The valid entries, with `quantity` and `unit` held to the catalogue too."""
-    passed = written.check_settings(table, problems, prefix, streaming=streaming)
-    name, unit = passed.get("quantity"), passed.get("unit", "")
-    if check_table({"quantity": name}, {"quantity": one_of(*QUANTITIES)}, problems, prefix):
-        units = QUANTITIES[passed["quantity"]].units
-        if units and by_unit(unit) and not unit_in(units, unit):
-            problems.append(
-                f'{prefix}unit: "{unit}" is no unit of {name}; choose from {", ".join(units)}'
-            )
-    return passed
-
-
-def stated_settings(table: Mapping[str, Any]) -> Settings:
-    """For a field that has no name to go by."""
-    problems: list[str] = []
-    stated = check_settings(table, problems, streaming=True)
-    if problems:
-        raise SettingsError(problems)
-    unit = stated.get("unit", "")
-    if quantity := QUANTITIES.get(stated.get("quantity", "")):
-        return settings_for(Meaning(quantity.kind, quantity, unit), stated)
-    return settings_for(told, stated) if (told := by_unit(unit)) else Settings(**stated)
 
 
 def settings_for(
