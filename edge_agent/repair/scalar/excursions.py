@@ -7,7 +7,6 @@ Invariants:
 """
 
 import math
-from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +15,7 @@ from edge_agent.repair.circle import unwound
 from edge_agent.repair.constraints import Point
 from edge_agent.repair.decision import Strength
 from edge_agent.repair.method import Method, State
+from edge_agent.repair.ring import Ring
 from edge_agent.repair.sample import Sample
 from edge_agent.repair.scalar import params
 from edge_agent.repair.scalar.likelihood import Errors, SpeedChanges
@@ -41,7 +41,7 @@ class Excursions(Method[float]):
         self._step = 0.0
         self._state: FilterState | None = None
         self._former: Point | None = None  # Where the signal was before its last jump.
-        self._levels: deque[float] = deque(maxlen=LATTICE_VALUES + 1)
+        self._levels = Ring(LATTICE_VALUES + 1)
         self._speeds = [0.0]  # These three gather a block, to be learned from at its end.
         self._moves: list[float] = []
         self._innovations: list[float] = []
