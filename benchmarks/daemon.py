@@ -137,8 +137,11 @@ def outage(rig):
     time.sleep(2)
     storing = agent.mib()
     agent.bursts(90_000, answered=False)
-    time.sleep(2)
-    disk_bytes = sum(path.stat().st_size for path in rig.state_dir.glob("outbox*"))
+    disk_bytes, earlier_bytes = 0, None
+    while disk_bytes != earlier_bytes:  # The agent may still be catching up.
+        time.sleep(2)
+        sizes = (path.stat().st_size for path in rig.state_dir.glob("outbox*"))
+        disk_bytes, earlier_bytes = sum(sizes), disk_bytes
     agent.link.mend()
     wait_for(lambda: agent.heard() >= agent.sent, "the backlog", seconds=300)
     notes = f"MiB (from {storing:.1f}, or {before:.1f} before SQLite is loaded)"
