@@ -4,7 +4,7 @@ zigbee2mqtt/shed {"temperature": 4.5}                       mosquitto_sub -v
 2026-12-25T10:38:01+0100 shed/temperature 4.5               mosquitto_sub -F '%I %t %p'
 {"tst": 1798195081, "topic": "shed/t", "payload": "4.5"}    mosquitto_sub -F %j, Node-RED
 {"value": 4.5, "qc": {"topic": "shed/t"}}                   this agent's own output
-    10:38:01.250 -> temperature:4.5                             Arduino's serial monitor
+10:38:01.250 -> temperature:4.5                             Arduino's serial monitor
 """
 
 import json

@@ -88,9 +88,8 @@ def find_time_format(names: Sequence[str], survey: Survey, hints: Hints) -> Time
             f'--time: no column is called "{hints.time}"; {suggestion(hints.time, names)}'
         )
     columns = [survey.column(at) for at in range(len(names))]
-    named = [
-        at for at, name in enumerate(plain) if name in TIME_COLUMNS | DATE_COLUMNS and columns[at]
-    ]
+    known = TIME_COLUMNS | DATE_COLUMNS
+    named = [at for at, name in enumerate(plain) if name in known and columns[at]]
     ranked = sorted(range(len(names)), key=lambda at: at not in named)
     dates = [at for at in ranked if _half_are(is_date, columns[at])]
     clocks = [at for at in ranked if _half_are(is_time_of_day, columns[at])]

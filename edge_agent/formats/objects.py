@@ -11,10 +11,7 @@ from edge_agent.formats.timestamps import TIME_KEYS
 Leaf = tuple[str, Any, Any, Any]
 """A value's path, the object or list that holds it, its key there, and the value."""
 
-_NESTED_TIMES = (
-    ("params", "ts"),
-    ("qc", "time"),
-)  # Shelly's, and that of an agent before this one.
+_NESTED_TIMES = (("params", "ts"), ("qc", "time"))  # Shelly's, and an earlier agent's.
 _DECODER = json.JSONDecoder()
 # Arduino's Print writes these for a failed reading. Strings are matched so as to be passed over.
 _PRINTED = re.compile(r'"(?:\\.|[^\\"])*"?|(-?\b(?:nan|inf|ovf)\b)')

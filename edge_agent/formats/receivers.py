@@ -13,9 +13,7 @@ from edge_agent.formats.record import Arrival, Dialect, Instant, Record
 
 MOST_RECEIVERS = 8  # Beyond that the one that came first is forgotten.
 SILENT_S = 5.0  # A receiver has died once another's fixes have gone on for this long without it.
-GONE_S = (
-    15.0  # Or once it has said nothing for this long, as when it is replugged under a new name.
-)
+GONE_S = 15.0  # Or once it has said nothing for this long, as when it is replugged.
 
 
 class ReceiversReader(Reader):

@@ -54,7 +54,7 @@ def sender_of(body: Mapping[str, object], *, is_row: bool = False) -> Sender:
     >>> device_name(sender_of({"model": "Nexus-TH", "id": 42, "temperature_C": 18.3}).items())
     'id=42,model=Nexus-TH'
     """
-    if "qc" in body and "tags" in body:  # Line protocol, as an agent before this one wrote it.
+    if "qc" in body and type(body.get("tags")) is dict:  # Line protocol, from an earlier agent.
         return {key: body.get(key) for key in ("measurement", "tags")}
     if not is_row and _KEYS.isdisjoint(body):
         return {}
